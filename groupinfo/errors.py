@@ -1,0 +1,52 @@
+"""Every failure that groupinfo reports on purpose. The command line turns each into one message and exit code 2."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from os import PathLike
+
+
+class GroupInfoError(Exception):
+    """The root of groupinfo's exceptions."""
+
+    file: str | PathLike[str] | None = None
+
+    def __str__(self) -> str:
+        message = super().__str__()
+        return f"{self.file}: {message}" if self.file else message
+
+
+class ModelError(GroupInfoError):
+    """The file is no model that we read, is damaged, or contradicts itself."""
+
+
+class LimitError(ModelError):
+    """The model is past one of the limits in `groupinfo.limits`."""
+
+
+class UsageError(GroupInfoError):
+    """An option does not fit the model."""
+
+
+class OpenInputsError(UsageError):
+    """Some inputs have dimensions that only the user can give."""
+
+    def __init__(self, message: str, options: Mapping[str, Sequence[str]]) -> None:
+        super().__init__(message)
+        self.options = options
+        """The values still to be given, by command-line option."""
+
+
+class ExportError(GroupInfoError):
+    """The model or its plan cannot be written as asked."""
+
+
+class UnsafePlanError(GroupInfoError):
+    """The verifier refused a plan. This is a fault in groupinfo, not in the model."""
+
+
+def not_found(what: str, name: str, known: Iterable[str]) -> UsageError:
+    """The error for a mistyped name, with the nearest matches."""
+    names = list(known)
+    nearest = get_close_matches(name, names) or [other for other in names if name.lower() in other.lower()][:3]
+    hint = f"; did you mean {', '.join(nearest)}?" if nearest else ""
+    return UsageError(f"there is no {what} named {name}{hint}")

@@ -1,0 +1,108 @@
+"""Dimensions that are exact (`int`), bounded (`AtMost`) or unknown (`Open`).
+
+All three are integers, and arithmetic keeps track of which it is. So a shape rule is written once, for plain
+integers, and what it computes from a bound is a bound. One object is one run-time value: `a is b` proves them equal.
+"""
+
+from collections.abc import Iterable
+
+Shape = tuple[int, ...]
+
+
+class AtMost(int):
+    """A dimension that depends on the data, and is no larger than this number."""
+
+    def __repr__(self) -> str:
+        return f"<={int(self)}"
+
+    def _bound(self, other: int, result: int) -> int:
+        return Open() if isinstance(self, Open) or isinstance(other, Open) else AtMost(result)
+
+    def __add__(self, other: int) -> int:
+        return self if is_exactly(other, 0) else self._bound(other, int(self) + int(other))
+
+    def __sub__(self, other: int) -> int:
+        return Open() if isinstance(other, AtMost) else self + -other
+
+    def __mul__(self, other: int) -> int:
+        if is_exactly(other, 1):
+            return self
+        if is_exactly(other, 0):
+            return 0
+        return Open() if other < 0 else self._bound(other, int(self) * int(other))
+
+    def __floordiv__(self, other: int) -> int:
+        if isinstance(other, AtMost) or other <= 0:
+            return Open()
+        return self if other == 1 else self._bound(other, int(self) // int(other))
+
+    def _unbounded(self, other: int = 0) -> int:
+        return Open()
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+    # An upper bound on the operand says nothing about these results.
+    __rsub__ = __rfloordiv__ = __mod__ = __rmod__ = __neg__ = _unbounded
+
+
+class Open(AtMost):
+    """A dimension with no known bound. In a model file it may have a name, such as `batch`."""
+
+    name: str | None
+
+    def __new__(cls, name: str | None = None) -> "Open":
+        dim = super().__new__(cls, 2**100)
+        dim.name = name
+        return dim
+
+    def __getnewargs__(self) -> tuple[str | None]:  # type: ignore[override]
+        return (self.name,)
+
+    def __repr__(self) -> str:
+        return self.name or "?"
+
+
+def stored_shape(dims: Iterable[int]) -> Shape:
+    """A shape as files store it, where a negative dimension is open."""
+    return tuple(Open() if dim < 0 else int(dim) for dim in dims)
+
+
+def is_exactly(dim: int, number: int) -> bool:
+    return dim == number and not isinstance(dim, AtMost)
+
+
+def is_exact(shape: Iterable[int]) -> bool:
+    for dim in shape:  # noqa: SIM110 - three times as fast as all(), and every tensor passes through here
+        if isinstance(dim, AtMost):
+            return False
+    return True
+
+
+def is_bounded(shape: Iterable[int]) -> bool:
+    return not any(isinstance(dim, Open) for dim in shape)
+
+
+def at_most(dim: int) -> int:
+    """A new run-time value between 0 and `dim`."""
+    return Open() if isinstance(dim, Open) else AtMost(dim)
+
+
+def smaller(a: int, b: int) -> int:
+    return min(a, b) if a is b or is_exact((a, b)) else at_most(min(a, b))
+
+
+def larger(a: int, b: int) -> int:
+    return max(a, b) if a is b or is_exact((a, b)) else at_most(max(a, b))
+
+
+def either(a: int, b: int) -> int:
+    """The dimension of a tensor that has one of these two, as after a branch."""
+    return a if a is b or (a == b and is_exact((a, b))) else at_most(max(a, b))
+
+
+def ceil_div(dim: int, divisor: int) -> int:
+    return (dim + (divisor - 1)) // divisor
+
+
+def format_shape(shape: Shape | None) -> str:
+    return "?" if shape is None else f"[{','.join(map(repr, shape))}]"
