@@ -1,0 +1,204 @@
+"""Calls, branches and loops. Their rules have the engine size a function for given arguments."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+
+from groupinfo import limits
+from groupinfo.graph import Data, Items, Open, Role, Shape, Tensor, Unknown
+from groupinfo.graph.dims import at_most, either, is_exact
+from groupinfo.ops.node import Mismatch, Node, from_end, require, shape_of
+from groupinfo.ops.registry import NEVER, Never, Result, Trait, operator
+
+Outcome = Sequence[Tensor | Never]
+
+
+class Caller(Node, ABC):
+    """A node that can look into the functions it calls."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def run(self, index: int, arguments: Sequence[Tensor]) -> Outcome:
+        """Size the function of `op.calls[index]` and return its results. The last run gives the call its body."""
+
+    def arguments(self, index: int) -> list[Tensor]:
+        return [self.tensors[name] for name in self.op.calls[index].arguments if name]
+
+
+def one_of(a: Tensor | Never, b: Tensor | Never, why: str) -> Tensor | Never:
+    """A tensor that is large enough to be either."""
+    if a is NEVER or b is NEVER:
+        return b if a is NEVER else a
+    same = a.data is b.data and a.role is b.role
+    joined = replace(
+        a,
+        dtype=a.dtype if a.dtype == b.dtype else None,
+        shape=_either_shape(a.shape, b.shape),
+        items=_either_items(a.items, b.items),
+        role=a.role if same else Role.ACTIVATION,
+        data=a.data if same else None,
+    )
+    return joined if joined.exact else replace(joined, note=a.note or b.note or why)
+
+
+def _either_shape(a: Shape | None, b: Shape | None) -> Shape | None:
+    return None if a is None or b is None or len(a) != len(b) else tuple(map(either, a, b))
+
+
+def _either_items(a: Items | None, b: Items | None) -> Items | None:
+    if a is None or b is None:
+        return None
+    if a.shape is None or b.shape is None:
+        return replace(b if a.shape is None else a, count=either(a.count, b.count))
+    shape = _either_shape(a.shape, b.shape)
+    return Items(either(a.count, b.count), (Open(),) if shape is None else shape, a.dtype)
+
+
+def widened(before: Tensor, after: Tensor | Never, loop: str) -> Tensor:
+    """A loop-carried tensor that covers one more pass: `before` itself if it does already. What grows has no bound."""
+    joined = one_of(before, after, f"its size changes from one pass of {loop} to the next")
+    assert joined is not NEVER
+    if _extent(joined) == _extent(before):
+        return before
+    items = joined.items
+    if items and before.items:
+        (count,) = _unbounded_where_grown((before.items.count,), (items.count,)) or ()
+        items = replace(items, count=count, shape=_unbounded_where_grown(before.items.shape, items.shape))
+    return replace(joined, shape=_unbounded_where_grown(before.shape, joined.shape), items=items)
+
+
+def _extent(tensor: Tensor) -> tuple[object, ...]:
+    return tensor.dtype, repr(tensor.shape), repr(tensor.items), tensor.role, tensor.data
+
+
+def _unbounded_where_grown(before: Shape | None, after: Shape | None) -> Shape | None:
+    if before is None or after is None or len(before) != len(after):
+        return after
+    return tuple(Open() if new > old else new for old, new in zip(before, after))
+
+
+def _iterate(
+    node: Caller, index: int, supplied: list[Tensor], carried: list[Tensor], fixed: list[Tensor]
+) -> tuple[list[Tensor], Outcome]:
+    """Run a loop's body on (supplied, carried, fixed) until what it carries is stable."""
+    while True:
+        arguments = supplied + carried + fixed
+        results = node.run(index, arguments)
+        require(len(results) >= len(carried), "its body returns fewer values than the loop carries")
+        wider = [widened(before, after, node.op.name) for before, after in zip(carried, results)]
+        if all(before is after for before, after in zip(carried, wider)):
+            return carried, results
+        carried = wider
+
+
+def known_integer(tensor: Tensor) -> int | None:
+    """The value of a tensor of one element, if it is known before the model runs."""
+    if tensor.data is None or tensor.data.cost > limits.SHAPE_VALUE_ELEMENTS:
+        return None
+    try:
+        array = tensor.data.array()
+    except Unknown:
+        return None
+    return int(array.item()) if array.size == 1 and array.dtype.kind in "biu" else None
+
+
+@operator("call", Trait.STATEFUL, dtype=())
+def _call(node: Caller) -> list[Result]:
+    """One call. Inference inlines it, unless it is recursive."""
+    return list(node.run(0, node.arguments(0)))
+
+
+@operator("branch", Trait.STATEFUL, dtype=())
+def _branch(node: Caller) -> list[Result]:
+    """selector; by_index (else the calls are those for true and false; an index outside them takes the last)."""
+    possible, selector = list(range(len(node.op.calls))), known_integer(node.input())
+    if selector is not None:
+        taken = selector if node.attr("by_index", False) else 0 if selector else 1
+        possible = [taken if taken in possible else possible[-1]]
+    results: Outcome = [NEVER] * len(node.op.outputs)
+    failures = []
+    for index in possible:
+        try:
+            outcome = node.run(index, node.arguments(index))
+        except Mismatch as failure:  # No run that succeeds takes a branch that does not fit these shapes.
+            failures.append(failure)
+            continue
+        require(len(outcome) >= len(results), "a branch returns fewer values than the operator has results")
+        results = [one_of(a, b, f"the branches of {node.op.name} differ") for a, b in zip(results, outcome)]
+    if len(failures) == len(possible):
+        raise failures[0]
+    return list(results)
+
+
+@operator("while", Trait.STATEFUL, Trait.LOOPS, dtype=())
+def _while(node: Caller) -> list[Result]:
+    """The calls are the condition and the body. Of the body's arguments it carries as many as it has results."""
+    arguments, count = node.arguments(1), len(node.op.outputs)
+    carried, _ = _iterate(node, 1, [], arguments[:count], arguments[count:])
+    node.run(0, carried + node.arguments(0)[count:])
+    return list(carried)
+
+
+def _stacked(result: Tensor | Never, passes: int, axis: int, why: str) -> Result:
+    if result is NEVER or result.shape is None:
+        return result
+    dims = list(result.shape)
+    dims.insert(from_end(axis, len(dims) + 1), passes)
+    return Tensor(result.name, result.dtype, tuple(dims), note=None if is_exact(dims) else result.note or why)
+
+
+@operator("loop", Trait.STATEFUL, Trait.LOOPS, dtype=())
+def _loop(node: Caller) -> list[Result]:
+    """; trips and condition (both optional), carried (a count). The body goes from (pass, condition, carried, fixed)
+    to (condition, carried, collected); the first two of its call's arguments are absent."""
+    arguments, count = node.arguments(0), node.attr("carried")
+    # The body runs only while the condition holds. If that value survives a pass, nothing but `trips` ends the loop.
+    condition = Tensor("condition", "bool", (), data=Data.of(True))
+    carried, results = _iterate(
+        node, 0, [Tensor("pass", "int64", ())], [condition, *arguments[:count]], arguments[count:]
+    )
+    passes = max(0, node.dims("trips")[0]) if node.given("trips") else Open()
+    if node.given("condition") and not (_is_true(results[0]) and _is_true(node.tensors[node.op.params["condition"]])):
+        passes = at_most(passes)
+    why = f"the number of passes of {node.op.name} depends on the data"
+    return [*carried[1:], *(_stacked(result, passes, 0, why) for result in results[1 + count :])]
+
+
+def _is_true(condition: Tensor | Never) -> bool:
+    return condition is not NEVER and bool(known_integer(condition))
+
+
+@operator("scan", Trait.STATEFUL, Trait.LOOPS, dtype=())
+def _scan(node: Caller) -> list[Result]:
+    """; carried (a count), input_axes, output_axes.
+
+    The body goes from (carried, rows, fixed) to (carried, collected)."""
+    arguments, count, axes = node.arguments(0), node.attr("carried"), node.ints("input_axes")
+    rows, passes = [], 0
+    for tensor, axis in zip(arguments[count:], axes):
+        dims = list(shape_of(tensor))
+        passes = dims.pop(from_end(axis, len(dims)))
+        rows.append(Tensor(tensor.name, tensor.dtype, tuple(dims), note=tensor.note))
+    carried, results = _iterate(node, 0, [], arguments[:count], rows + arguments[count + len(rows) :])
+    collected = results[count:]
+    output_axes = node.ints("output_axes", ()) or (0,) * len(collected)
+    why = f"the length of what {node.op.name} scans depends on the data"
+    return [*carried, *(_stacked(result, passes, axis, why) for result, axis in zip(collected, output_axes))]
+
+
+@operator("switch", Trait.VIEW)
+def _switch(node: Node) -> list[Result]:
+    """x; condition. Gives x as its first result if that is false, and as its second if it is true."""
+    if not node.known("condition"):
+        return [node.input()] * 2
+    return [NEVER, node.input()] if node.integer("condition") else [node.input(), NEVER]
+
+
+@operator("merge", Trait.JOINS_BRANCHES, dtype=(0, "int32"))
+def _merge(node: Node) -> list[Result]:
+    """Operands of which one exists. Gives that one, and its index."""
+    merged: Tensor | Never = NEVER
+    for name in filter(None, node.op.inputs):
+        merged = one_of(merged, node.tensors[name], f"the branches that {node.op.name} merges differ")
+    return [merged, ()]

@@ -1,0 +1,172 @@
+"""Operators that work element by element. Any of them may carry a fused `activation`, named by its kind."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from groupinfo.graph import Array, AtMost, Shape
+from groupinfo.graph.dims import either, format_shape, is_exactly, larger, smaller
+from groupinfo.ops.node import Mismatch, Node, require
+from groupinfo.ops.registry import Trait, operator
+
+
+def broadcast(shapes: Sequence[Shape]) -> Shape:
+    """numpy's broadcasting, for dimensions that may be bounds."""
+    result = shapes[0]
+    for shape in shapes[1:]:
+        rank = max(len(result), len(shape))
+        pairs = zip((1,) * (rank - len(result)) + result, (1,) * (rank - len(shape)) + shape)
+        dims = [a if a is b else _broadcast_dim(a, b) for a, b in pairs]
+        if -1 in dims:
+            raise Mismatch(f"{format_shape(result)} and {format_shape(shape)} do not broadcast")
+        result = tuple(dims)
+    return result
+
+
+def _broadcast_dim(a: int, b: int) -> int:
+    if is_exactly(a, 1) or is_exactly(b, 1):
+        return b if is_exactly(a, 1) else a
+    if isinstance(a, AtMost):
+        return either(a, b) if isinstance(b, AtMost) else b
+    return a if a == b or isinstance(b, AtMost) else -1
+
+
+def like_first(node: Node) -> Shape:
+    """x."""
+    return node.shape()
+
+
+def broadcast_all(node: Node) -> Shape:
+    """Operands that broadcast against each other."""
+    return broadcast(node.shapes())
+
+
+def _folded(function: Callable[..., Any] | None) -> Callable[..., Any] | None:
+    """A value rule from a numpy function of one array, or of two that is applied along any number."""
+    if function is None:
+        return None
+    return lambda _, *arrays: function(*arrays) if len(arrays) == 1 else functools.reduce(function, arrays)
+
+
+def _divide(a: Array, b: Array) -> Array:
+    if a.dtype.kind in "fc":
+        return a / b
+    return a // b if a.dtype == object or b.dtype == object else (a - np.fmod(a, b)) // b
+
+
+def _bounded(plain: np.ufunc, on_bounds: Callable[[int, int], int]) -> Callable[[Array, Array], Any]:
+    return lambda a, b: (np.frompyfunc(on_bounds, 2, 1) if object in (a.dtype, b.dtype) else plain)(a, b)
+
+
+# fmt: off
+_UNARY: dict[str, Callable[[Array], Any] | None] = {
+    "abs": np.abs, "neg": np.negative, "sign": np.sign, "ceil": np.ceil, "floor": np.floor, "round": np.rint,
+    "sqrt": np.sqrt, "rsqrt": lambda x: 1 / np.sqrt(x), "square": np.square, "reciprocal": np.reciprocal,
+    "exp": np.exp, "expm1": np.expm1, "log": np.log, "log1p": np.log1p, "erf": None, "erfc": None,
+    "sin": np.sin, "cos": np.cos, "tan": np.tan, "atan": np.arctan, "tanh": np.tanh,
+    "relu": lambda x: np.maximum(x, 0), "relu6": lambda x: np.clip(x, 0, 6), "relu1": lambda x: np.clip(x, -1, 1),
+    "sigmoid": lambda x: 1 / (1 + np.exp(-x)), "softplus": lambda x: np.logaddexp(x, 0), "softsign": None,
+    "selu": None, "swish": None, "hard_swish": None, "mish": None, "logical_not": np.logical_not,
+}
+_MONOTONE: dict[str, Callable[[Array, Array], Any]] = {
+    "add": np.add, "sub": np.subtract, "mul": np.multiply, "div": _divide, "floor_div": np.floor_divide,
+    "maximum": _bounded(np.maximum, larger), "minimum": _bounded(np.minimum, smaller),
+}
+_BINARY: dict[str, Callable[[Array, Array], Any] | None] = {
+    "floor_mod": np.mod, "truncate_mod": np.fmod, "pow": np.float_power, "atan2": np.arctan2,
+    "squared_difference": lambda a, b: np.square(a - b), "div_no_nan": lambda a, b: np.where(b == 0, 0, a / b),
+    "prelu": None,
+}
+_PREDICATES: dict[str, Callable[..., Any]] = {
+    "equal": np.equal, "not_equal": np.not_equal, "less": np.less, "less_equal": np.less_equal,
+    "greater": np.greater, "greater_equal": np.greater_equal,
+    "logical_and": np.logical_and, "logical_or": np.logical_or, "logical_xor": np.logical_xor,
+    "is_nan": np.isnan, "is_inf": np.isinf, "is_finite": np.isfinite,
+}
+# fmt: on
+
+for _kind, _unary in _UNARY.items():
+    operator(_kind, Trait.ELEMENTWISE, value=_folded(_unary))(like_first)
+for _kind, _monotone in _MONOTONE.items():
+    operator(_kind, Trait.ELEMENTWISE, Trait.MONOTONE, value=_folded(_monotone))(broadcast_all)
+for _kind, _binary in _BINARY.items():
+    operator(_kind, Trait.ELEMENTWISE, value=_folded(_binary))(broadcast_all)
+for _kind, _predicate in _PREDICATES.items():
+    operator(_kind, Trait.ELEMENTWISE, dtype=("bool",), value=_folded(_predicate))(broadcast_all)
+
+
+@operator("map", Trait.ELEMENTWISE)
+def _map(node: Node) -> Shape:
+    """Operands that broadcast: any other elementwise function, of which only the size is known."""
+    return broadcast_all(node)
+
+
+@operator("transform")
+def _transform(node: Node) -> Shape:
+    """x, any others: a function that keeps x's shape but is not elementwise, of which only the size is known."""
+    return node.shape()
+
+
+@operator("leaky_relu", Trait.ELEMENTWISE)
+@operator("elu", Trait.ELEMENTWISE)
+def _sloped(node: Node) -> Shape:
+    """x; alpha."""
+    return node.shape()
+
+
+@operator("hard_sigmoid", Trait.ELEMENTWISE)
+def _hard_sigmoid(node: Node) -> Shape:
+    """x; alpha, beta: clip(alpha * x + beta, 0, 1)."""
+    return node.shape()
+
+
+@operator("gelu", Trait.ELEMENTWISE)
+def _gelu(node: Node) -> Shape:
+    """x; approximate."""
+    return node.shape()
+
+
+@operator("clip", Trait.ELEMENTWISE, value=lambda n, x: np.clip(x, n.attr("min", -np.inf), n.attr("max", np.inf)))
+def _clip(node: Node) -> Shape:
+    """x; min, max (each optional)."""
+    return node.shape()
+
+
+@operator("cast", Trait.ELEMENTWISE, Trait.MONOTONE, value=lambda _, x: x)
+def _cast(node: Node) -> Shape:
+    """x. The type is the one declared for the result."""
+    return node.shape()
+
+
+@operator("add_n", value=lambda _, *arrays: functools.reduce(np.add, arrays))
+def _add_n(node: Node) -> Shape:
+    """Any number of operands that broadcast. Not in place: a kernel may accumulate over one that it has yet to read."""
+    return broadcast_all(node)
+
+
+def _along(node: Node, vector: Array, rank: int) -> Array:
+    return vector.reshape(-1, *[1] * (rank - 1 - node.axis(rank)))
+
+
+@operator("bias_add", Trait.ELEMENTWISE, value=lambda node, x, bias: x + _along(node, bias, x.ndim))
+def _bias_add(node: Node) -> Shape:
+    """x, bias; axis."""
+    shape, bias = node.shape(), node.input(1).shape
+    if bias is not None and len(bias) == 1:
+        channels = shape[node.axis(len(shape))]
+        require(_broadcast_dim(channels, bias[0]) >= 0, f"it has {channels} channels and a bias of {bias[0]}")
+    return shape
+
+
+def _select_value(node: Node, condition: Array, a: Array, b: Array) -> Array:
+    if node.attr("by_row", False):
+        condition = condition.reshape(condition.shape + (1,) * (a.ndim - condition.ndim))
+    return np.where(condition, a, b)
+
+
+@operator("select", Trait.ELEMENTWISE, dtype=(1,), value=_select_value)
+def _select(node: Node) -> Shape:
+    """condition, a, b; by_row (the condition lines up with the leading axes instead of broadcasting)."""
+    return broadcast(node.shapes()[1:] if node.attr("by_row", False) else node.shapes())

@@ -1,0 +1,76 @@
+"""Operators that make a tensor from shapes and numbers."""
+
+import math
+
+import numpy as np
+
+from groupinfo.graph import Array, AtMost, Open, Shape
+from groupinfo.graph.dims import at_most, ceil_div, is_exact
+from groupinfo.ops.node import Node, require, shape_of
+from groupinfo.ops.registry import Trait, operator
+
+
+def _measured(node: Node) -> Shape:
+    return node.shape()[node.attr("start", 0) : node.attr("end", None)]
+
+
+@operator("shape", Trait.SHAPE_ONLY, dtype=("int32",), value=lambda node: np.array(_measured(node), object))
+def _shape(node: Node) -> Shape:
+    """x; start, end (both optional)."""
+    return (len(_measured(node)),)
+
+
+@operator("size", Trait.SHAPE_ONLY, dtype=("int32",), value=lambda node: np.array(math.prod(node.shape()), object))
+@operator("rank", Trait.SHAPE_ONLY, dtype=("int32",), value=lambda node: len(node.shape()))
+def _count(node: Node) -> Shape:
+    """x."""
+    return ()
+
+
+def _filled(node: Node) -> Array:
+    return np.full(shape_of(node.output()), node.numbers("value", 0)[0])
+
+
+@operator("fill", dtype=("float32",), value=_filled)
+def _fill(node: Node) -> Shape:
+    """; shape, value."""
+    return node.dims("shape")
+
+
+@operator("fill_like", Trait.SHAPE_ONLY, value=_filled)
+def _fill_like(node: Node) -> Shape:
+    """x; value."""
+    return node.shape()
+
+
+@operator("random", Trait.STATEFUL, dtype=("float32",))
+def _random(node: Node) -> Shape:
+    """x (optional); shape (left out: x's)."""
+    return node.dims("shape") if node.given("shape") else node.shape()
+
+
+def _counted(node: Node) -> Array:
+    (count,) = shape_of(node.output())
+    counted: Array = node.numbers("start")[0] + np.arange(count) * node.numbers("delta", 1)[0]
+    return counted
+
+
+@operator("range", dtype=("int32",), value=_counted)
+def _range(node: Node) -> Shape:
+    """; start, limit, delta."""
+    if not node.known("start", "delta"):
+        return (Open(),)
+    (start,), (delta,) = node.numbers("start"), node.numbers("delta", 1)
+    require(delta, "its step is 0")
+    if not node.known("limit"):
+        (bound,) = node.dims("limit")
+        whole = isinstance(start, int) and isinstance(delta, int) and delta > 0
+        count = ceil_div(bound - start, delta) if whole else Open()
+        return (count if count > 0 and not is_exact([count]) else AtMost(0) if whole else at_most(count),)
+    (limit,) = node.numbers("limit")
+    if all(isinstance(number, int) for number in (start, limit, delta)):
+        return (max(0, -((start - limit) // delta)),)
+    # Runtimes work in the tensors' own precision, and a last element can hang on that.
+    exact = any(node.tensors[name].dtype == "float64" for name in node.op.params.values())
+    real = np.float64 if exact else np.float32
+    return (max(0, math.ceil((real(limit) - real(start)) / real(delta))),)

@@ -1,0 +1,85 @@
+"""Operators that pick or replace elements by index."""
+
+import numpy as np
+
+from groupinfo.graph import Array, Shape, Unknown
+from groupinfo.ops.node import Node, from_end
+from groupinfo.ops.registry import Trait, operator
+
+
+def _gathered(node: Node, x: Array, indices: Array) -> Array:
+    if node.attr("batch_dims", 0):
+        raise Unknown
+    return np.take(x, indices.reshape(-1), node.axis(x.ndim, 0)).reshape(_gather(node))
+
+
+@operator("gather", Trait.MOVES, value=_gathered)
+def _gather(node: Node) -> Shape:
+    """x, indices; axis, batch_dims."""
+    shape, indices = node.shape(), node.shape(1)
+    axis, batch = node.axis(len(shape), 0), node.attr("batch_dims", 0)
+    return shape[:axis] + indices[batch:] + shape[axis + 1 :]
+
+
+def _gathered_nd(node: Node, x: Array, indices: Array) -> Array:
+    if node.attr("batch_dims", 0):
+        raise Unknown
+    return x[(*np.moveaxis(indices, -1, 0), ...)]
+
+
+@operator("gather_nd", Trait.MOVES, value=_gathered_nd)
+def _gather_nd(node: Node) -> Shape:
+    """x, indices; batch_dims."""
+    indices = node.shape(1)
+    if type(indices[-1]) is not int:
+        raise Unknown
+    return indices[:-1] + node.shape()[node.attr("batch_dims", 0) + indices[-1] :]
+
+
+@operator("gather_elements", Trait.MOVES)
+def _gather_elements(node: Node) -> Shape:
+    """x, indices; axis."""
+    return node.shape(1)
+
+
+def _updated(node: Node, x: Array, indices: Array, updates: Array) -> Array:
+    if node.attr("reduction", None):
+        raise Unknown
+    result = x.astype(np.result_type(x, updates))
+    result[(*np.moveaxis(indices, -1, 0), ...)] = updates
+    return result
+
+
+@operator("update_nd", Trait.UPDATES, Trait.MOVES, value=_updated)
+def _update_nd(node: Node) -> Shape:
+    """x, indices, updates; reduction (optional)."""
+    return node.shape()
+
+
+@operator("update", Trait.UPDATES)
+def _update(node: Node) -> Shape:
+    """x, any others: any other replacement of parts of x, of which only the size is known."""
+    return node.shape()
+
+
+@operator("scatter_nd", dtype=(1,))
+def _scatter_nd(node: Node) -> Shape:
+    """indices, updates; shape."""
+    return node.dims("shape")
+
+
+def _one_hot_value(node: Node, indices: Array) -> Array:
+    off, on = node.numbers("values") if node.given("values") else (node.attr("off", 0), node.attr("on", 1))
+    depth = node.integer("depth")
+    if node.attr("wraps", False):
+        indices = np.where(indices < 0, indices + depth, indices)
+    rows: Array = np.where(indices[..., None] == np.arange(depth), on, off)
+    return np.moveaxis(rows, -1, node.integer("axis", -1))
+
+
+@operator("one_hot", dtype=("float32",), value=_one_hot_value)
+def _one_hot(node: Node) -> Shape:
+    """indices; depth, axis, on and off (or values: off, on), wraps (a negative index counts from the end)."""
+    dims = list(node.shape())
+    dims.insert(from_end(node.integer("axis", -1), len(dims) + 1), node.dims("depth")[0])
+    return tuple(dims)

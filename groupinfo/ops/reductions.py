@@ -1,0 +1,73 @@
+"""Operators that sum up or rank along axes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from groupinfo.graph import Array, AtMost, Shape
+from groupinfo.graph.dims import at_most, is_exact
+from groupinfo.ops.node import Node, from_end, require
+from groupinfo.ops.registry import Result, Trait, operator
+
+
+def reduced_axes(node: Node) -> tuple[int, ...]:
+    rank = len(node.shape())
+    axes = node.ints("axes", range(rank))
+    if not axes and node.attr("empty_is_all", False):
+        return tuple(range(rank))
+    return tuple(sorted({from_end(axis, max(rank, 1)) for axis in axes})) if rank else ()
+
+
+def _without(node: Node, axes: tuple[int, ...]) -> Shape:
+    if node.attr("keep_dims", False):
+        return tuple(1 if axis in axes else dim for axis, dim in enumerate(node.shape()))
+    return tuple(dim for axis, dim in enumerate(node.shape()) if axis not in axes)
+
+
+def _reduce(node: Node) -> Shape:
+    """x; axes (left out: all; empty: none, unless empty_is_all), keep_dims."""
+    if node.attr("keep_dims", False) and not node.known("axes"):
+        return tuple(map(at_most, node.shape()))
+    return _without(node, reduced_axes(node))
+
+
+def _reducing(function: Callable[..., Any]) -> Callable[[Node, Array], Any]:
+    return lambda node, x: function(x, reduced_axes(node), keepdims=bool(node.attr("keep_dims", False)))
+
+
+operator("reduce_sum", Trait.MONOTONE, value=_reducing(np.sum))(_reduce)
+operator("reduce_prod", Trait.MONOTONE, value=_reducing(np.prod))(_reduce)
+for _kind, _function in {"mean": np.mean, "max": np.max, "min": np.min, "all": np.all, "any": np.any}.items():
+    operator(f"reduce_{_kind}", value=_reducing(_function))(_reduce)  # type: ignore[arg-type]
+for _kind in ("l1", "l2", "sum_square", "log_sum", "log_sum_exp"):
+    operator(f"reduce_{_kind}")(_reduce)
+
+
+@operator("arg_max", dtype=("int64",))
+@operator("arg_min", dtype=("int64",))
+def _arg_extreme(node: Node) -> Shape:
+    """x; axis, keep_dims, last (the last of equals)."""
+    return _without(node, (node.axis(len(node.shape()), 0),))
+
+
+@operator("top_k", dtype=(0, "int32"))
+def _top_k(node: Node) -> list[Result]:
+    """x; k, axis, smallest. Gives values and indices."""
+    dims, (k,) = list(node.shape()), node.dims("k")
+    axis = node.axis(len(dims), -1)
+    require(not is_exact((k, dims[axis])) or k <= dims[axis], f"k is {k}, of only {dims[axis]}")
+    dims[axis] = at_most(dims[axis]) if isinstance(k, AtMost) and k > dims[axis] else k
+    return [tuple(dims)] * 2
+
+
+def _accumulated(node: Node, x: Array) -> Array:
+    axis, backwards = node.axis(x.ndim), node.attr("reverse", False)
+    sums = np.flip(np.cumsum(np.flip(x, axis), axis), axis) if backwards else np.cumsum(x, axis)
+    return sums - x if node.attr("exclusive", False) else sums
+
+
+@operator("cumsum", value=_accumulated)
+def _cumsum(node: Node) -> Shape:
+    """x; axis, exclusive, reverse."""
+    return node.shape()

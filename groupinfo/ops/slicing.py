@@ -1,0 +1,136 @@
+"""The three spellings of a slice. Each becomes a Python index, from which shape, value and position follow."""
+
+from collections.abc import Callable
+from types import EllipsisType
+
+from groupinfo.graph import Array, AtMost, Shape, Unknown
+from groupinfo.graph.dims import at_most, ceil_div, is_exact, is_exactly, smaller
+from groupinfo.ops.node import Node, from_end, require, shape_of
+from groupinfo.ops.registry import OPERATORS, Box, Trait, operator
+
+_RUN_TIME = -(2**80)
+"""Stands for a start or an end that is only known at run time."""
+
+Index = list[slice | int | None]
+"""One entry for each axis of the operand, and None for each new axis."""
+
+
+def cut_out(node: Node, x: Array) -> list[Array]:
+    """The value rule of every operator that has `cuts`."""
+    cuts = OPERATORS[node.op.kind].cuts
+    assert cuts
+    parts = [x[(*(slice(r.start, None if r.stop < 0 else r.stop, r.step) for r in box), ...)] for box in cuts(node)]
+    return [part.reshape(shape_of(node.tensors[name])) if name else part for name, part in zip(node.op.outputs, parts)]
+
+
+def _length(dim: int, part: slice) -> int:
+    step = abs(part.step or 1)
+    if _RUN_TIME in (part.start, part.stop):
+        return at_most(ceil_div(dim, step))
+    if not isinstance(dim, AtMost):
+        return len(range(*part.indices(dim)))
+    start, stop = part.start or 0, part.stop
+    if (part.step or 1) > 0 and start >= 0:
+        if stop is None or stop >= 2**31 - 1:
+            return dim if (start, step) == (0, 1) else at_most(max(0, ceil_div(dim - start, step)))
+        if stop >= 0:
+            return at_most(max(0, ceil_div(smaller(dim, stop) - start, step)))
+    return at_most(ceil_div(smaller(dim, -start) if start < 0 and (part.step or 1) > 0 else dim, step))
+
+
+def _sliced(shape: Shape, index: Index) -> Shape:
+    dims, result = iter(shape), []
+    for part in index:
+        if part is None:
+            result.append(1)
+        elif isinstance(part, slice):
+            require(part.step != 0, "its stride is 0")
+            result.append(_length(next(dims), part))
+        else:
+            dim = next(dims)
+            require(part == _RUN_TIME or -dim <= part < dim, f"index {part} is outside a dimension of {dim}")
+    return tuple(result)
+
+
+def _cuts(index_of: Callable[[Node], Index]) -> Callable[[Node], list[Box]]:
+    def boxes(node: Node) -> list[Box]:
+        shape = node.shape()
+        if not is_exact(shape) or not node.known(*node.op.params):
+            raise Unknown
+        parts = zip(shape, (part for part in index_of(node) if part is not None))
+        return [tuple(range(dim)[p] if isinstance(p, slice) else range(p % dim, p % dim + 1) for dim, p in parts)]
+
+    return boxes
+
+
+def _positions(node: Node, name: str) -> list[int]:
+    return [_RUN_TIME if isinstance(value, AtMost) else value for value in node.dims(name)]
+
+
+def _sized_index(node: Node) -> Index:
+    shape, begins, sizes = node.shape(), _positions(node, "begin"), _positions(node, "size")
+    index: Index = [slice(None)] * len(shape)
+    for axis, begin, size in zip(node.ints("axes", range(len(shape))), begins, sizes, strict=True):
+        stop = None if size == -1 else _RUN_TIME if _RUN_TIME in (begin, size) else begin + size
+        require(stop is None or stop <= shape[axis], f"it ends at {stop}, outside a dimension of {shape[axis]}")
+        index[axis] = slice(begin, stop)
+    return index
+
+
+@operator("slice", Trait.MOVES, value=cut_out, cuts=_cuts(_sized_index))
+def _slice(node: Node) -> Shape:
+    """x; begin, size (-1: to the end), axes (optional)."""
+    dims = list(_sliced(node.shape(), _sized_index(node)))
+    for axis, size in zip(node.ints("axes", range(len(dims))), node.dims("size")):
+        if not is_exactly(size, -1) and (size <= dims[axis] or not isinstance(size, AtMost)):
+            dims[axis] = size
+    return tuple(dims)
+
+
+def _axes_index(node: Node) -> Index:
+    shape, starts, ends = node.shape(), _positions(node, "starts"), _positions(node, "ends")
+    axes, steps = node.ints("axes", range(len(starts))), node.ints("steps", [1] * len(starts))
+    index: Index = [slice(None)] * len(shape)
+    for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
+        dim = shape[from_end(axis, len(shape))]
+        # Going backwards, a start before the front is the first element. To Python it is none.
+        index[axis] = slice(0 if step < 0 and _RUN_TIME < start < -int(dim) else start, end, step)
+    return index
+
+
+@operator("slice_axes", Trait.MOVES, value=cut_out, cuts=_cuts(_axes_index))
+def _slice_axes(node: Node) -> Shape:
+    """x; starts, ends, axes and steps (both optional)."""
+    return _sliced(node.shape(), _axes_index(node))
+
+
+def _masked_index(node: Node) -> Index:
+    begins, ends = _positions(node, "begin"), _positions(node, "end")
+    strides = node.ints("strides", [1] * len(begins))
+    index: list[slice | int | EllipsisType | None] = []
+    for position, (begin, end, stride) in enumerate(zip(begins, ends, strides, strict=True)):
+        masked = {
+            name for name in ("begin", "end", "ellipsis", "new_axis", "shrink_axis")
+            if node.attr(f"{name}_mask", 0) >> position & 1
+        }  # fmt: skip
+        if node.attr("relative_end", False) and _RUN_TIME not in (begin, end):
+            end += begin
+        if "ellipsis" in masked:
+            index.append(...)
+        elif "new_axis" in masked:
+            index.append(None)
+        elif "shrink_axis" in masked:
+            index.append(begin)
+        else:
+            index.append(slice(None if "begin" in masked else begin, None if "end" in masked else end, stride))
+    if ... not in index:
+        index.append(...)
+    skipped = len(node.shape()) - sum(isinstance(part, slice | int) for part in index)
+    require(skipped >= 0 and index.count(...) == 1, "it has more indices than its input has dimensions")
+    return [axis for part in index for axis in ([slice(None)] * skipped if part is ... else [part])]
+
+
+@operator("strided_slice", Trait.MOVES, value=cut_out, cuts=_cuts(_masked_index))
+def _strided_slice(node: Node) -> Shape:
+    """x; begin, end, strides, begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask, relative_end."""
+    return _sliced(node.shape(), _masked_index(node))
