@@ -1,0 +1,102 @@
+"""What the planner is asked, and what it answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from groupinfo.errors import UsageError
+from groupinfo.graph import Op
+
+
+@dataclass(frozen=True, slots=True)
+class PlanOptions:
+    target: str | None = None
+    """None: the model's default."""
+    overlap: bool = False
+    keep_order: bool = False
+    keep_inputs: bool = False
+    align: int = 16
+
+    def __post_init__(self) -> None:
+        if self.align < 1 or self.align & (self.align - 1):
+            raise UsageError(f"the alignment must be a power of two, not {self.align}")
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    op: Op
+    live_bytes: int
+
+
+@dataclass(frozen=True, slots=True)
+class Buffer:
+    """A run of bytes from the step that writes it to the last that needs it, both included."""
+
+    name: str
+    """The tensor that is written there, or the operator that works there."""
+    kind: Literal["tensor", "scratch", "body"]
+    """`body`: the room in which a branch or a loop runs."""
+    offset: int
+    size: int
+    first: int
+    last: int
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where and when a tensor lives. One inside a branch or a loop has the steps of that operator."""
+
+    offset: int
+    first: int
+    last: int
+    stride: tuple[int, int] | None = None
+    """For a tensor that is interleaved with others: the bytes of one row, and from one row's start to the next."""
+    shares: tuple[str, str] | None = None
+    """How it comes to have another tensor's bytes, and that tensor: ("a view of", "x:0")."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """Whether a group's member is written straight to its place in the group, and if not, why."""
+
+    zero_copy: bool
+    reason: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    options: PlanOptions
+    target: str
+    arena_bytes: int
+    lower_bound_bytes: int
+    """The most bytes alive at one step, for this order and these aliases."""
+    persistent_bytes: int
+    greedy_bytes: int
+    no_reuse_bytes: int
+    steps: tuple[Step, ...] = field(repr=False)
+    buffers: tuple[Buffer, ...] = field(repr=False)
+    places: Mapping[str, Place] = field(repr=False)
+    """By tensor name, those inside branches and loops too."""
+    verdicts: Mapping[str, Mapping[int, Verdict]] = field(repr=False)
+    """By group name and `Member.position`."""
+    copied_bytes: Mapping[str, int] = field(repr=False)
+    """By group name: what its operator has to copy, graph inputs and constants included."""
+    bodies: Mapping[tuple[str, int], "Plan"] = field(repr=False)
+    """By operator name and call index. Their offsets count from the start of the operator's `body` buffer."""
+    unknown: str | None = None
+    """The first cause of a size that the arena depends on being unknown. The figures are then lower limits."""
+    leaves_out: str = ""
+    """What the target needs beyond these figures, for the user."""
+
+    @property
+    def complete(self) -> bool:
+        return self.unknown is None
+
+    @property
+    def total_bytes(self) -> int:
+        """What the user must provide, and what a budget is held against."""
+        return self.arena_bytes + self.persistent_bytes
+
+    @property
+    def peak_step(self) -> int | None:
+        return max(range(len(self.steps)), key=lambda index: self.steps[index].live_bytes, default=None)
