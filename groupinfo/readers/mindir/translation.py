@@ -1,0 +1,71 @@
+"""Sorting a primitive's inputs and attributes into operands, attributes and parameters, by its signature."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from groupinfo.graph import Tensor
+from groupinfo.ops.opaque import vendor_kind
+from groupinfo.readers.mindir.primitives import PRIMITIVES, Attrs, Primitive, Settings
+from groupinfo.readers.mindir.values import Value
+
+_RUN_TIME = object()
+_CUSTOM_NAMES = ("type", "reg_op_name", "func_name")
+"""Where a `Custom` primitive says which operator it is."""
+
+
+@dataclass(frozen=True, slots=True)
+class Translation:
+    kind: str
+    type: str
+    operands: Sequence[Value]
+    attrs: Attrs
+    params: dict[str, Value] = field(default_factory=dict)
+
+
+def translate(op_type: str, attributes: Settings, inputs: Sequence[Value]) -> Translation:
+    if op_type in PRIMITIVES and (found := _matched(op_type, PRIMITIVES[op_type], attributes, inputs)):
+        return found
+    if op_type == "Custom":
+        op_type = next((name for key in _CUSTOM_NAMES if isinstance(name := attributes.get(key), str)), op_type)
+    vendor = {name: value for name, value in attributes.items() if _is_plain(value)}
+    return Translation(vendor_kind(op_type), op_type, inputs, {"vendor": vendor})
+
+
+def _matched(op_type: str, primitive: Primitive, attributes: Settings, inputs: Sequence[Value]) -> Translation | None:
+    """None if the primitive is used in a way that its entry does not cover."""
+    words = ("_",) * len(inputs) if primitive.signature == ("*",) else primitive.signature
+    if not all(value.is_monad for value in inputs[len(words) :]):
+        return None
+    operands: list[Value] = []
+    attrs, params, settings = {}, {}, dict(attributes)
+    for index, word in enumerate(words):
+        theirs, _, ours = word.removeprefix("~").partition(">")
+        if word == "_":
+            operands += inputs[index : index + 1]
+            continue
+        if index < len(inputs):
+            settings[theirs] = _setting(inputs[index])
+        setting = settings.get(theirs)
+        if word.startswith("~"):
+            if setting is _RUN_TIME:
+                return None
+        elif setting is _RUN_TIME:
+            params[ours or theirs] = inputs[index]
+        elif setting is not None:
+            attrs[ours or theirs] = setting
+    converted = primitive.convert(settings)
+    return None if converted is None else Translation(primitive.kind, op_type, operands, attrs | converted, params)
+
+
+def _setting(value: Value, depth: int = 2) -> Any:
+    """A value as a Python literal, or `_RUN_TIME` for a tensor. No setting nests deeper than a list of pairs."""
+    if value.items is None:
+        is_tensor = value.name and (value.literal is None or isinstance(value.literal, Tensor))
+        return _RUN_TIME if is_tensor else value.literal
+    items = [_setting(item, depth - 1) for item in value.items] if depth else [_RUN_TIME]
+    return _RUN_TIME if _RUN_TIME in items else tuple(items)
+
+
+def _is_plain(value: Any) -> bool:
+    return all(isinstance(item, str | int | float) for item in (value if isinstance(value, tuple) else (value,)))
