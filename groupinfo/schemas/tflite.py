@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from groupinfo.schemas.flatbuffer import Layout, Table, layout
+from groupinfo.schemas.flatbuffer import Layout, layout
 
 IDENTIFIER = b"TFL3"
 PLAN_METADATA = "OfflineMemoryAllocation"
@@ -141,15 +141,19 @@ def builtin_code(code: dict[str, Any]) -> int:
 
 @dataclass(frozen=True, slots=True)
 class TensorOrigin:
-    table: Table
+    position: int
+    """Of its table in the file."""
     index: int
+    name: str
+    dtype: str | None
     shape: tuple[int, ...]
     """As stored, which is what TFLite Micro goes by."""
 
 
 @dataclass(frozen=True, slots=True)
 class OperatorOrigin:
-    table: Table
+    position: int
+    """Of its table in the file."""
     operands: tuple[int | str, ...]
     """What each of the file's operands became: an index into the inputs, or the name of a parameter."""
 

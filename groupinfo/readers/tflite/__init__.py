@@ -116,10 +116,10 @@ class _File:
             op_type,
             inputs,
             outputs,
-            translation.attrs,
+            dict(translation.attrs),
             {role: name for role, name in zip(roles, operands) if isinstance(role, str) and name},
             calls=tuple(Call(_entry(self._functions, at, "subgraph"), arguments) for at in translation.subgraphs),
-            origin=schema.OperatorOrigin(table, roles),
+            origin=schema.OperatorOrigin(table.position, roles),
         )
 
     def _translate(self, table: Table, fields: Fields, tensors: Sequence[Fields]) -> tuple[str, Translation]:

@@ -1,6 +1,7 @@
 """TFLite's operators in our vocabulary."""
 
 from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from groupinfo.ops.opaque import vendor_kind
@@ -15,7 +16,7 @@ class Translation(NamedTuple):
     operands: str = ""
     """What the file's operands become, in order: a number is a place among the inputs, a word names a parameter.
     Those past the end are inputs in their own places."""
-    attrs: Fields = {}
+    attrs: Fields = MappingProxyType({})
     subgraphs: Sequence[int] = ()
 
     def roles(self, count: int) -> tuple[int | str, ...]:

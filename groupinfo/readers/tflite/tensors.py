@@ -40,7 +40,7 @@ def read_tensor(
         role,
         _data(name, dtype, stored, raw, fields) if role is Role.CONSTANT else None,
         _quantization(fields["quantization"]),
-        origin=schema.TensorOrigin(table, index, stored),
+        origin=schema.TensorOrigin(table.position, index, name, dtype, stored),
     )
 
 

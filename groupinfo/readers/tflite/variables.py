@@ -27,7 +27,7 @@ def _stored_values(network: Network) -> Iterator[tuple[str, Tensor]]:
     for op in network.ops:
         if op.kind in ("read_variable", "assign_variable") and op.inputs and op.inputs[0] in handles:
             for value in (network.tensors[name] for name in (*op.inputs[1:], *op.outputs) if name):
-                if value.shape is not None and is_exact(value.shape):
+                if value.shape is not None and (op.kind == "read_variable" or is_exact(value.shape)):
                     yield handles[op.inputs[0]], value
 
 
