@@ -1,26 +1,102 @@
 """From a file, or a message in memory, to a `Model` in our vocabulary.
 
-Each format is a module with `read(source: Source) -> Model`, imported only when a file of that format is met.
+Each format is a module with `read(source: Source) -> Model`, imported only when a file of that format is met. A reader
+may trust the file's structure: what a damaged one makes it raise becomes a `ModelError` here.
 """
 
+import struct
 from dataclasses import replace
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
+from google.protobuf.message import DecodeError, EncodeError
+
+from groupinfo.errors import GroupInfoError, ModelError, UsageError
 from groupinfo.graph import Model
-from groupinfo.readers.detection import detect
+from groupinfo.readers.detection import HEAD_BYTES, flatbuffer_format, protobuf_format, refuse_foreign
 from groupinfo.readers.source import Source
 
+_WITH_SIGNATURES = ("graphdef", "tflite")
+_SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
+_MODEL_SUFFIXES = (".pb", ".pbtxt", ".meta", ".onnx", ".tflite", ".mindir", ".ms")
+_PROTOBUF_BYTES = 2**31 - 1
+_SIGNS_OF_DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError, struct.error)
 
-def read(model: str | PathLike[str] | Any, signature: str | None = None) -> Model:
-    if isinstance(model, str | PathLike):
-        path = Path(model)
-        file = path / "saved_model.pb" if path.is_dir() else path
-        source = Source(file.read_bytes(), file, signature)
-    else:
-        path, source = None, Source(model.SerializeToString(), None, signature)
-    reader = import_module(f"groupinfo.readers.{detect(source.data, source.path)}")
-    found: Model = reader.read(source)
-    return replace(found, path=path)
+
+class Message(Protocol):
+    """A protobuf message, such as a `GraphDef` or an ONNX `ModelProto`."""
+
+    def SerializeToString(self) -> bytes: ...
+
+
+def read(model: str | PathLike[str] | Message, signature: str | None = None) -> Model:
+    if not isinstance(model, str | PathLike):
+        return _read(Source(_serialized(model), None, signature))
+    path = Path(model)
+    try:
+        file = _saved_model_in(path) if path.is_dir() else path
+        return replace(_read(Source(_contents(file), file, signature)), path=path)
+    except OSError as error:
+        failure = ModelError(f"cannot be read: {error.strerror}")
+        failure.file = path
+        raise failure from error
+    except GroupInfoError as error:
+        error.file = error.file or path
+        raise
+
+
+def _serialized(message: Message) -> bytes:
+    if not hasattr(message, "SerializeToString"):
+        raise UsageError(f"a model is a path, a GraphDef or an ONNX ModelProto, not a {type(message).__name__}")
+    try:
+        return message.SerializeToString()
+    except (EncodeError, ValueError) as error:
+        raise ModelError(f"the message cannot be serialised ({error}); save it, and give the path") from error
+
+
+def _saved_model_in(folder: Path) -> Path:
+    for name in _SAVED_MODEL_FILES:
+        if (folder / name).exists():
+            return folder / name
+    models = sorted(str(path) for path in folder.iterdir() if _looks_like_model(path))
+    hint = f"; did you mean {', '.join(models[:3])}?" if models else ""
+    raise ModelError(f"this folder holds no {_SAVED_MODEL_FILES[0]}{hint}")
+
+
+def _looks_like_model(path: Path) -> bool:
+    return path.suffix.lower() in _MODEL_SUFFIXES or (path / _SAVED_MODEL_FILES[0]).exists()
+
+
+def _contents(file: Path) -> bytes:
+    """The file's bytes, unless its kind, its size or its first few say that reading them is of no use."""
+    size = file.stat().st_size
+    if not file.is_file():
+        raise ModelError("this is a device or a pipe, not a regular file")
+    with file.open("rb") as stream:
+        head = stream.read(HEAD_BYTES)
+    if not flatbuffer_format(head):
+        refuse_foreign(head)
+        if size > _PROTOBUF_BYTES:
+            raise ModelError(
+                f"the file has {size:,} bytes, and a protobuf model cannot pass 2 GiB; "
+                "export it with its weights in separate files"
+            )
+    return file.read_bytes()
+
+
+def _read(source: Source) -> Model:
+    if not source.data:
+        raise ModelError("the file is empty" if source.path else "the message is empty")
+    name = flatbuffer_format(source.data) or protobuf_format(source.data)
+    if source.signature is not None and name not in _WITH_SIGNATURES:
+        raise UsageError(f"--signature does not apply: {name} models have no signatures")
+    reader = import_module(f"groupinfo.readers.{name}")
+    try:
+        model: Model = reader.read(source)
+    except DecodeError as error:
+        raise ModelError(f"the file is cut off or damaged: it starts like {name}, but does not parse") from error
+    except _SIGNS_OF_DAMAGE as error:
+        raise ModelError(f"the file is damaged: its {name} graph makes no sense ({error!r:.200})") from error
+    return model
