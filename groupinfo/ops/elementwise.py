@@ -9,7 +9,7 @@ import numpy as np
 from groupinfo.graph import Array, AtMost, Shape
 from groupinfo.graph.dims import either, format_shape, is_exactly, larger, smaller
 from groupinfo.ops.node import Mismatch, Node, require
-from groupinfo.ops.registry import Trait, operator
+from groupinfo.ops.registry import Result, Trait, operator
 
 
 def broadcast(shapes: Sequence[Shape]) -> Shape:
@@ -140,7 +140,16 @@ def _cast(node: Node) -> Shape:
     return node.shape()
 
 
+@operator("dropout", Trait.ELEMENTWISE)
+def _dropout(node: Node) -> list[Result]:
+    """x; ratio, training (else the result is x). A second result is the mask."""
+    return [node.shape()] * 2
+
+
 @operator("add_n", value=lambda _, *arrays: functools.reduce(np.add, arrays))
+@operator("mean_n", value=lambda _, *arrays: functools.reduce(np.add, arrays) / len(arrays))
+@operator("maximum_n", value=lambda _, *arrays: functools.reduce(np.maximum, arrays))
+@operator("minimum_n", value=lambda _, *arrays: functools.reduce(np.minimum, arrays))
 def _add_n(node: Node) -> Shape:
     """Any number of operands that broadcast. Not in place: a kernel may accumulate over one that it has yet to read."""
     return broadcast_all(node)

@@ -53,6 +53,13 @@ def _dense(node: Node) -> Shape:
     return math.prod(shape) // inputs, outputs
 
 
+@operator("packed_matmul", Trait.BY_ROWS, macs=lambda node: math.prod(node.shape()) * node.attr("outputs"))
+def _packed_matmul(node: Node) -> Shape:
+    """x, weights in a packing of the file's own, any others; inputs and outputs (the size of the unpacked matrix)."""
+    _check_inner(node.shape()[-1], node.attr("inputs"))
+    return (*node.shape()[:-1], node.attr("outputs"))
+
+
 @operator("einsum")
 def _einsum(node: Node) -> Shape:
     """Any number of operands; equation."""

@@ -72,9 +72,9 @@ def _flatten(node: Node) -> Shape:
 
 @_view("squeeze")
 def _squeeze(node: Node) -> Shape:
-    """x; axes (left out: every dimension of 1)."""
+    """x; axes (left out: every dimension of 1; empty: none, unless empty_is_all)."""
     shape = node.shape()
-    if not node.given("axes"):
+    if not node.given("axes") or (node.attr("empty_is_all", False) and not node.ints("axes")):
         if not is_exact(shape):
             raise Unknown
         return tuple(dim for dim in shape if dim != 1)

@@ -1,0 +1,40 @@
+"""ONNX's operators that run a subgraph. Each is given the calls of its graphs, with their captures as arguments."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from groupinfo.errors import ModelError
+from groupinfo.graph import ABSENT, Call, Op
+from groupinfo.readers.onnx.nodes import FileNode
+
+
+def _if(node: FileNode, bodies: Mapping[str, Call]) -> Op:
+    calls = (bodies["then_branch"], bodies["else_branch"])
+    return Op(node.name, "branch", node.type, node.inputs, node.outputs, calls=calls)
+
+
+def _loop(node: FileNode, bodies: Mapping[str, Call]) -> Op:
+    body, carried = bodies["body"], node.inputs[2:]
+    call = replace(body, arguments=(ABSENT, ABSENT, *carried, *body.arguments))
+    params = {role: name for role, name in zip(("trips", "condition"), node.inputs) if name}
+    return Op(node.name, "loop", node.type, (), node.outputs, {"carried": len(carried)}, params, calls=(call,))
+
+
+def _scan(node: FileNode, bodies: Mapping[str, Call]) -> Op:
+    if node.version < 9:
+        raise ModelError(f"{node.name} is the batched Scan of operator set 8; convert the model to set 9 or later")
+    body, scanned = bodies["body"], node.get("num_scan_inputs")
+    if not 0 < scanned <= len(node.inputs):
+        raise ModelError(f"{node.name} scans {scanned} of its {len(node.inputs)} inputs")
+    attrs = {
+        "carried": len(node.inputs) - scanned,
+        "input_axes": node.get("scan_input_axes") or (0,) * scanned,
+        "output_axes": node.get("scan_output_axes"),
+        "input_reversed": node.get("scan_input_directions"),
+        "output_reversed": node.get("scan_output_directions"),
+    }
+    call = replace(body, arguments=node.inputs + body.arguments)
+    return Op(node.name, "scan", node.type, (), node.outputs, attrs, calls=(call,))
+
+
+TABLE: Mapping[str, Callable[[FileNode, Mapping[str, Call]], Op]] = {"If": _if, "Loop": _loop, "Scan": _scan}

@@ -1,0 +1,263 @@
+"""ONNX's default domain, from operator set 7 on. What older sets give as an attribute, newer ones give as an input."""
+
+from typing import Any
+
+import numpy as np
+
+from groupinfo.readers.onnx.nodes import FileNode, small_array
+from groupinfo.readers.onnx.tensors import constant
+from groupinfo.readers.onnx.translation import (
+    CONV,
+    GEMM,
+    POOL,
+    REQUANTIZED,
+    Entry,
+    Spelling,
+    attr,
+    flag,
+    padding,
+    same_names,
+    spelt,
+    type_in,
+    unless,
+)
+
+# fmt: off
+_PLAIN = {
+    "Abs": "abs", "Add": "add", "And": "logical_and", "Atan": "atan", "Ceil": "ceil", "Cos": "cos", "Div": "div",
+    "Equal": "equal", "Erf": "erf", "Exp": "exp", "Expm1": "expm1", "Floor": "floor", "Greater": "greater",
+    "GreaterOrEqual": "greater_equal", "HardSwish": "hard_swish", "Identity": "identity", "IsNaN": "is_nan",
+    "Less": "less", "LessOrEqual": "less_equal", "Log": "log", "Log1p": "log1p", "MatMul": "matmul", "Mish": "mish",
+    "Mul": "mul", "Neg": "neg", "Not": "logical_not", "Or": "logical_or", "Pow": "pow", "PRelu": "prelu",
+    "Reciprocal": "reciprocal", "Relu": "relu", "Round": "round", "Sigmoid": "sigmoid", "Sign": "sign", "Sin": "sin",
+    "Softplus": "softplus", "Softsign": "softsign", "Sqrt": "sqrt", "Sub": "sub", "Tan": "tan", "Tanh": "tanh",
+    "Where": "select", "Xor": "logical_xor",
+    **dict.fromkeys((
+        "Acos", "Acosh", "Asin", "Asinh", "Atanh", "BitShift", "BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor",
+        "Celu", "Cosh", "GeGLU", "Shrink", "Sinh", "StringConcat", "SwiGLU", "ThresholdedRelu",
+    ), "map"),
+    **dict.fromkeys((
+        "CumProd", "GroupNormalization", "Hardmax", "LogCumSumExp", "MeanVarianceNormalization", "ReverseSequence",
+        "RotaryEmbedding",
+    ), "transform"),
+    **dict.fromkeys(("Scatter", "ScatterElements", "TensorScatter"), "update"),
+}
+_REDUCTIONS = {
+    "L1": "l1", "L2": "l2", "LogSum": "log_sum", "LogSumExp": "log_sum_exp", "Max": "max", "Mean": "mean", "Min": "min",
+    "Prod": "prod", "Sum": "sum", "SumSquare": "sum_square",
+}
+# fmt: on
+
+_REDUCE: dict[str, Any] = {
+    "axes": attr("axes", ()),
+    "keep_dims": flag("keepdims", True),
+    "empty_is_all": unless("noop_with_empty_axes"),
+}
+_ARG_EXTREME: dict[str, Any] = {
+    "axis": attr("axis", 0),
+    "keep_dims": flag("keepdims", True),
+    "last": flag("select_last_index"),
+}
+_SOFTMAX: dict[str, Any] = {
+    "axis": lambda node: node.get("axis", 1 if node.version < 13 else -1),
+    "to_end": lambda node: node.version < 13,
+}
+_NORM = same_names(axis=-1, epsilon=1e-5)
+_QUANTIZATION = same_names("block_size", axis=1)
+_RECURRENT: dict[str, Any] = {
+    "batch_first": flag("layout"),
+    **same_names("activations", "activation_alpha", "activation_beta", "clip", direction="forward"),
+}
+
+
+def _variadic(pair: str, many: str) -> Entry:
+    return lambda node: spelt({1: "identity", 2: pair}.get(len(node.inputs), many))
+
+
+def _usual(kind: str, **defaults: float) -> Entry:
+    """An activation of which our vocabulary has only the usual constants."""
+    return lambda node: spelt(
+        kind if all(np.isclose(node.get(name, value), value) for name, value in defaults.items()) else "map"
+    )
+
+
+def _is_inf(node: FileNode) -> Spelling:
+    both = node.get("detect_negative", 1) and node.get("detect_positive", 1)
+    return spelt("is_inf" if both else "map", gives=("bool",))
+
+
+def _dropout(node: FileNode) -> Spelling:
+    mode = node.stored(2)
+    training = bool(node.input(2)) and (mode is None or bool(mode.any()))
+    if not training and not any(node.outputs[1:]):
+        return spelt("identity", "_ ratio training_mode")
+    return spelt("dropout", "_ ratio training_mode", (None, "bool" if node.version >= 10 else None), training=training)
+
+
+def _constant_of_shape(node: FileNode) -> Spelling:
+    if "value" not in node.attributes:
+        return spelt("fill", "shape", ("float32",), value=0.0)
+    filler = constant(node.name, node.get("value"), node.path)
+    if (array := small_array(filler)) is None:
+        return spelt("random", "shape", (filler.dtype,))
+    return spelt("fill", "shape", (filler.dtype,), value=array.item())
+
+
+def _transposed_padding(node: FileNode) -> Any:
+    """With an output shape the pads are ignored, and `auto_pad` only says which end loses the odd cell."""
+    if node.get("output_shape"):
+        return "same" if node.get("auto_pad") == "SAME_UPPER" else "same_lower"
+    return padding(node)
+
+
+def _resize(node: FileNode) -> Spelling:
+    method = node.get("mode", "nearest").replace("bilinear", "linear")
+    if node.type == "Upsample" or node.version < 11:
+        scales = node.stored(1)
+        enlarges = node.type == "Upsample" or (scales is not None and (scales >= 1).all())
+        rounding = "floor" if enlarges else "ceil_if_shrinking"
+        return spelt(
+            "resize", "_ scales", scales=attr("scales"), method=method, coordinates="asymmetric", rounding=rounding
+        )
+    fit = node.get("keep_aspect_ratio_policy", "stretch")
+    return spelt(
+        "resize",
+        "_ roi scales sizes",
+        method=method,
+        coordinates=attr("coordinate_transformation_mode", "half_pixel"),
+        rounding=attr("nearest_mode", "round_prefer_floor"),
+        fit=None if fit == "stretch" else fit,
+        cubic_coefficient=attr("cubic_coeff_a", -0.75),
+        antialias=flag("antialias"),
+        exclude_outside=flag("exclude_outside"),
+        **same_names("axes", extrapolation_value=0.0),
+    )
+
+
+def _lp_normalization(node: FileNode) -> Spelling:
+    if node.get("p", 2) != 2:
+        return spelt("transform")
+    return spelt("l2_normalize", axes=(node.get("axis", -1),), epsilon=0.0)
+
+
+def _random(dtype: str | None) -> Spelling:
+    return spelt("random", gives=(type_in("dtype", dtype),), shape=attr("shape"))
+
+
+TABLE: dict[str, Entry] = {
+    **{name: spelt(kind) for name, kind in _PLAIN.items()},
+    **{f"Reduce{name}": spelt(f"reduce_{kind}", "_ axes", **_REDUCE) for name, kind in _REDUCTIONS.items()},
+    # Element by element
+    "Cast": spelt("cast", gives=(type_in("to"),)),
+    "CastLike": spelt("cast", "_ like", typed_like="like"),
+    "Clip": spelt("clip", "_ min max", **same_names("min", "max")),
+    "Dropout": _dropout,
+    "Elu": spelt("elu", alpha=attr("alpha", 1.0)),
+    "Gelu": spelt("gelu", approximate=lambda node: node.get("approximate") == "tanh"),
+    "HardSigmoid": spelt("hard_sigmoid", alpha=attr("alpha", 0.2), beta=attr("beta", 0.5)),
+    "IsInf": _is_inf,
+    "LeakyRelu": spelt("leaky_relu", alpha=attr("alpha", 0.01)),
+    "Max": _variadic("maximum", "maximum_n"),
+    "Mean": _variadic("mean_n", "mean_n"),
+    "Min": _variadic("minimum", "minimum_n"),
+    "Mod": lambda node: spelt("truncate_mod" if node.get("fmod") else "floor_mod"),
+    "RegexFullMatch": spelt("map", gives=("bool",)),
+    "Selu": _usual("selu", alpha=1.67326319, gamma=1.05070102),
+    "Sum": _variadic("add", "add_n"),
+    "Swish": _usual("swish", alpha=1.0),
+    # Shapes and views
+    "BitCast": spelt("bitcast", gives=(type_in("to"),), dtype=type_in("to")),
+    "Flatten": spelt("flatten", axis=attr("axis", 1)),
+    "Reshape": spelt("reshape", "_ shape", shape=attr("shape"), copy_zeros=unless("allowzero")),
+    "Shape": spelt("shape", gives=("int64",), start=attr("start"), end=attr("end")),
+    "Size": spelt("size", gives=("int64",)),
+    "Squeeze": spelt("squeeze", "_ axes", axes=attr("axes"), empty_is_all=True),
+    "Unsqueeze": spelt("unsqueeze", "_ axes", axes=attr("axes")),
+    # Moving elements
+    "Concat": spelt("concat", axis=attr("axis")),
+    "DepthToSpace": spelt("depth_to_space", block=attr("blocksize"), channels_last=False, mode=attr("mode", "DCR")),
+    "Expand": spelt("broadcast_to", "_ shape"),
+    "Gather": spelt("gather", axis=attr("axis", 0)),
+    "GatherElements": spelt("gather_elements", axis=attr("axis", 0)),
+    "GatherND": spelt("gather_nd", batch_dims=attr("batch_dims", 0)),
+    "Pad": spelt("pad", "_ pads value axes", befores_first=True, **same_names("pads", "value", mode="constant")),
+    "ScatterND": spelt("update_nd", reduction=lambda node: node.get("reduction", "none").replace("none", "") or None),
+    "Slice": spelt("slice_axes", "_ starts ends axes steps", **same_names("starts", "ends", "axes")),
+    "SpaceToDepth": spelt("space_to_depth", block=attr("blocksize"), channels_last=False, mode=attr("mode", "DCR")),
+    "Split": spelt("split", "_ sizes", axis=attr("axis", 0), sizes=attr("split"), uneven=flag("num_outputs")),
+    "Tile": spelt("tile", "_ multiples"),
+    "Transpose": spelt("transpose", perm=attr("perm")),
+    # Making tensors
+    "Bernoulli": _random(None),
+    "ConstantOfShape": _constant_of_shape,
+    "OneHot": spelt("one_hot", "_ depth values", axis=attr("axis", -1), wraps=True, typed_like="values"),
+    "RandomNormal": _random("float32"),
+    "RandomNormalLike": _random(None),
+    "RandomUniform": _random("float32"),
+    "RandomUniformLike": _random(None),
+    "Range": spelt("range", "start limit delta", typed_like="start"),
+    # Ranking and selecting
+    "ArgMax": spelt("arg_max", **_ARG_EXTREME),
+    "ArgMin": spelt("arg_min", **_ARG_EXTREME),
+    "CumSum": spelt("cumsum", "_ axis", exclusive=flag("exclusive"), reverse=flag("reverse")),
+    "NonMaxSuppression": spelt(
+        "nms_per_class", "_ _ limit iou_threshold score_threshold", centered=flag("center_point_box")
+    ),
+    "NonZero": spelt("nonzero", by_axis=True),
+    "TopK": spelt("top_k", "_ k", (None, "int64"), smallest=unless("largest", True), **same_names("k", axis=-1)),
+    # Layers
+    "AveragePool": spelt("avg_pool", counts_padding=flag("count_include_pad"), **POOL),
+    "Conv": spelt("conv", **CONV),
+    "ConvTranspose": spelt(
+        "conv_transpose",
+        **CONV | {"filter_layout": "IOS", "padding": _transposed_padding},
+        **same_names("output_padding", "output_shape"),
+    ),
+    "Einsum": spelt("einsum", equation=lambda node: str(node.get("equation"))),
+    "Gemm": spelt("matmul", beta=attr("beta", 1.0), **GEMM),
+    "GlobalAveragePool": spelt("avg_pool", channels_last=False),
+    "GlobalLpPool": spelt("lp_pool", channels_last=False, p=attr("p", 2)),
+    "GlobalMaxPool": spelt("max_pool", channels_last=False),
+    "GRU": spelt("gru", linear_before_reset=flag("linear_before_reset"), **_RECURRENT),
+    "LpPool": spelt("lp_pool", p=attr("p", 2), **POOL),
+    "LSTM": spelt("lstm", input_forget=flag("input_forget"), **_RECURRENT),
+    "MaxPool": spelt("max_pool", column_major=flag("storage_order"), **POOL),
+    "Resize": _resize,
+    "RNN": spelt("rnn", **_RECURRENT),
+    "Upsample": _resize,
+    # Normalising
+    "BatchNormalization": spelt(
+        "batch_norm",
+        axis=1,
+        epsilon=attr("epsilon", 1e-5),
+        training=lambda node: bool(node.get("training_mode")) or any(node.outputs[1:]),
+    ),
+    "InstanceNormalization": spelt("instance_norm", channels_last=False, epsilon=attr("epsilon", 1e-5)),
+    "LayerNormalization": spelt("layer_norm", gives=(None, type_in("stash_type"), type_in("stash_type")), **_NORM),
+    "LogSoftmax": spelt("log_softmax", **_SOFTMAX),
+    "LpNormalization": _lp_normalization,
+    "LRN": spelt(
+        "lrn",
+        channels_last=False,
+        alpha=lambda node: node.get("alpha", 1e-4) / node.get("size"),
+        **same_names("size", bias=1.0, beta=0.75),
+    ),
+    "RMSNormalization": spelt("rms_norm", **_NORM),
+    "SimplifiedLayerNormalization": spelt("rms_norm", **_NORM),  # ONNX Runtime's, which it puts in this domain.
+    "Softmax": spelt("softmax", **_SOFTMAX),
+    # Quantised
+    "ConvInteger": spelt("conv", "_ _ x_zero_point w_zero_point", ("int32",), requantizes=True, **CONV),
+    "DequantizeLinear": spelt(
+        "dequantize", "_ scale zero_point", (type_in("output_dtype"),), typed_like="scale", **_QUANTIZATION
+    ),
+    "MatMulInteger": spelt("matmul", "_ _ x_zero_point w_zero_point", ("int32",), requantizes=True),
+    "QLinearConv": spelt(
+        "conv", "_ x_scale x_zero_point _ w_scale w_zero_point y_scale y_zero_point", **REQUANTIZED, **CONV
+    ),
+    "QLinearMatMul": spelt(
+        "matmul", "_ x_scale x_zero_point _ w_scale w_zero_point y_scale y_zero_point", **REQUANTIZED
+    ),
+    "QuantizeLinear": spelt(
+        "quantize", "_ scale zero_point", (type_in("output_dtype"),), typed_like="zero_point", **_QUANTIZATION
+    ),
+}

@@ -1,0 +1,113 @@
+"""Tensors as ONNX declares and stores them. Contents are decoded only when somebody asks."""
+
+import math
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from groupinfo.errors import ModelError
+from groupinfo.graph import Array, Data, Items, Open, Role, Shape, Tensor
+from groupinfo.graph.dtypes import BITS, NUMPY_TYPES
+from groupinfo.readers.external import external_data
+from groupinfo.schemas.onnx import DTYPES, EXTERNAL
+
+_PACKED_INTEGERS = ("int4", "uint4", "int2", "uint2")
+_DECODED = NUMPY_TYPES.union(_PACKED_INTEGERS, ["bfloat16"])
+
+_LISTED = {
+    "float32": ("float_data", "<f4"),
+    "complex64": ("float_data", "<f4"),
+    "float64": ("double_data", "<f8"),
+    "complex128": ("double_data", "<f8"),
+    "int64": ("int64_data", "<i8"),
+    "uint64": ("uint64_data", "<u8"),
+    "uint32": ("uint64_data", "<u4"),
+}
+"""Where a tensor without raw bytes lists its numbers. Every other type has its bit patterns in `int32_data`."""
+
+
+def declared(name: str, stored: Any) -> Tensor:
+    """A tensor from the type that the file declares for it. An optional value counts as present."""
+    if stored.HasField("tensor_type"):
+        stored = stored.tensor_type
+        shape = tuple(map(_dimension, stored.shape.dim)) if stored.HasField("shape") else None
+        return Tensor(name, DTYPES.get(stored.elem_type), shape)
+    if stored.HasField("optional_type"):
+        return declared(name, stored.optional_type.elem_type)
+    if stored.HasField("sequence_type"):
+        item = declared(name, stored.sequence_type.elem_type)
+        return Tensor(
+            name, "variant", (), items=Items(Open(), (Open(),) if item.shape is None else item.shape, item.dtype)
+        )
+    return Tensor(name, "variant", ()) if stored.HasField("map_type") else Tensor(name)
+
+
+def _dimension(dim: Any) -> int:
+    size: int = dim.dim_value
+    if size > 0 or (size == 0 and dim.HasField("dim_value")):
+        return size
+    # Converters write these for a dimension that has no name. They do not make two dimensions equal.
+    return Open(None if dim.dim_param in ("", "?", "None", "-1") else dim.dim_param)
+
+
+def constant(name: str, stored: Any, path: Path | None) -> Tensor:
+    """A stored tensor of the model at `path`. Types that numpy lacks are decoded to the next wider one that it has."""
+    dtype, shape = DTYPES.get(stored.data_type), tuple(stored.dims)
+    if dtype is None or dtype not in _DECODED:
+        data = Data.absent(f"the elements of {name} ({dtype or 'of an unknown type'}) cannot be decoded")
+    elif stored.data_location == EXTERNAL:
+        place = {entry.key: entry.value for entry in stored.external_data}
+        offset, length = int(place.get("offset") or 0), int(place.get("length") or _byte_count(dtype, shape))
+        data = external_data(path, place.get("location", ""), offset, length, partial(_decoded, name, dtype, shape))
+    else:
+        data = Data(lambda: _decoded(name, dtype, shape, _inline_bytes(stored, dtype)), math.prod(shape))
+    return Tensor(name, dtype, shape, Role.CONSTANT, data)
+
+
+def sparse_constant(name: str, stored: Any, path: Path | None) -> Tensor:
+    """A sparse tensor as the dense one that runtimes make of it."""
+    values, indices = constant(name, stored.values, path), constant(name, stored.indices, path)
+    assert values.data and indices.data
+    shape = tuple(stored.dims)
+    data = Data(partial(_densified, name, shape), math.prod(shape), (values.data, indices.data))
+    return Tensor(name, values.dtype, shape, Role.CONSTANT, data)
+
+
+def _densified(name: str, shape: Shape, values: Array, indices: Array) -> Array:
+    try:
+        dense = np.zeros(shape, values.dtype)
+        dense.flat[indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), shape)] = values
+    except (IndexError, TypeError, ValueError) as error:
+        raise ModelError(f"the sparse tensor {name} is damaged: {error}") from error
+    return dense
+
+
+def _byte_count(dtype: str, shape: Shape) -> int:
+    return (math.prod(shape) * BITS[dtype] + 7) // 8
+
+
+def _inline_bytes(stored: Any, dtype: str) -> bytes:
+    if stored.HasField("raw_data"):
+        return bytes(stored.raw_data)
+    field, layout = _LISTED.get(dtype, ("int32_data", f"<u{max(1, BITS[dtype] // 8)}"))
+    return np.array(getattr(stored, field)).astype(layout).tobytes()
+
+
+def _decoded(name: str, dtype: str, shape: Shape, raw: bytes) -> Array:
+    count, bits = math.prod(shape), BITS[dtype]
+    if len(raw) != _byte_count(dtype, shape) or min(shape, default=0) < 0:
+        raise ModelError(f"{name} holds {len(raw):,} bytes, which do not make {dtype} {list(shape)}")
+    if dtype == "bfloat16":
+        elements = (np.frombuffer(raw, "<u2").astype(np.uint32) << 16).view(np.float32)
+    elif dtype in _PACKED_INTEGERS:
+        # Each element goes to the top of a byte, so that the shift back extends its sign.
+        raised = np.frombuffer(raw, np.uint8)[:, None] << np.arange(8 - bits, -1, -bits, dtype=np.uint8)
+        elements = raised.view(np.uint8 if dtype.startswith("u") else np.int8).ravel()[:count] >> (8 - bits)
+    else:
+        elements = np.frombuffer(raw, np.dtype(dtype).newbyteorder("<"))
+    try:
+        return elements.reshape(shape)
+    except ValueError as error:
+        raise ModelError(f"{name} has an impossible shape: {error}") from error
