@@ -52,7 +52,7 @@ def find_groups(model: Model, group_ops: Collection[str] = ()) -> list[Group]:
     networks = list(model.main.walk())
     if group_ops:
         types = {op.type for network in networks for op in network.ops}
-        for missing in set(group_ops) - types:
+        for missing in sorted(set(group_ops) - types):
             raise not_found("operator type in this model", missing, types)
     inputs = model.main.read_inputs()
     groups = [group for network in networks for group in _groups_in(network, set(inputs), group_ops)]

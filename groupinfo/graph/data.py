@@ -1,7 +1,9 @@
 """The contents of a tensor, decoded or computed only when somebody asks."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -45,26 +47,45 @@ class Data:
     @classmethod
     def absent(cls, cause: str) -> "Data":
         """Data that the file does not hold, such as a variable's."""
-
-        def refuse() -> NoReturn:
-            raise Unknown(cause)
-
-        return cls(refuse, ON_DISK)
+        return cls(partial(_refuse, cause), ON_DISK)
 
     def array(self) -> Array:
         """Decode or compute the array, without recursion. It may be a read-only view of the file."""
+        if self._array is not None:
+            return self._array
+        recipes = self._recipes()
+        readers = Counter(source for data in recipes for source in data._sources)
         arrays: dict[Data, Array] = {}
-        pending = [self]
-        while pending:
-            data = pending[-1]
-            if data in arrays:
-                pending.pop()
-            elif data._array is not None:
-                arrays[data] = data._array
-            elif missing := [source for source in data._sources if source not in arrays]:
-                pending += missing
-            else:
-                arrays[data] = array = data._compute(*(arrays[source] for source in data._sources))
+        try:
+            for data in recipes:
+                operands = [arrays[source] if source._array is None else source._array for source in data._sources]
+                arrays[data] = array = data._compute(*operands)
                 if array.size <= _CACHED_ELEMENTS:
                     data._array = array
+                for source in data._sources:
+                    readers[source] -= 1
+                    if not readers[source]:
+                        arrays.pop(source, None)
+        except Unknown as unknown:
+            # Remember it, or every link of a long chain would walk the whole chain again.
+            self._compute, self._sources = partial(_refuse, str(unknown)), ()
+            raise
         return arrays[self]
+
+    def _recipes(self) -> list["Data"]:
+        """What has yet to be computed for this array, sources first."""
+        ordered, seen, path = [], {self}, [(self, iter(self._sources))]
+        while path:
+            data, sources = path[-1]
+            source = next((other for other in sources if other._array is None and other not in seen), None)
+            if source is None:
+                ordered.append(data)
+                path.pop()
+            else:
+                seen.add(source)
+                path.append((source, iter(source._sources)))
+        return ordered
+
+
+def _refuse(cause: str) -> NoReturn:
+    raise Unknown(cause)

@@ -12,6 +12,8 @@ Shape = tuple[int, ...]
 class AtMost(int):
     """A dimension that depends on the data, and is no larger than this number."""
 
+    __array_priority__ = 1  # Or a numpy integer on the left would turn the bound into a plain number.
+
     def __repr__(self) -> str:
         return f"<={int(self)}"
 
@@ -29,7 +31,9 @@ class AtMost(int):
             return self
         if is_exactly(other, 0):
             return 0
-        return Open() if other < 0 else self._bound(other, int(self) * int(other))
+        # Two bounds multiply as sizes do: neither stands for a negative number.
+        reverses = other < 0 or (self < 0 and isinstance(other, AtMost))
+        return Open() if reverses else self._bound(other, int(self) * int(other))
 
     def __floordiv__(self, other: int) -> int:
         if isinstance(other, AtMost) or other <= 0:
@@ -42,7 +46,7 @@ class AtMost(int):
     __radd__ = __add__
     __rmul__ = __mul__
     # An upper bound on the operand says nothing about these results.
-    __rsub__ = __rfloordiv__ = __mod__ = __rmod__ = __neg__ = _unbounded
+    __rsub__ = __rfloordiv__ = __mod__ = __rmod__ = __neg__ = __abs__ = _unbounded
 
 
 class Open(AtMost):
@@ -79,7 +83,7 @@ def is_exact(shape: Iterable[int]) -> bool:
 
 
 def is_bounded(shape: Iterable[int]) -> bool:
-    return not any(isinstance(dim, Open) for dim in shape)
+    return Open not in map(type, shape)
 
 
 def at_most(dim: int) -> int:

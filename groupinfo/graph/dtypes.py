@@ -12,7 +12,7 @@ BITS = {name: np.dtype(name).itemsize * 8 for name in sorted(NUMPY_TYPES)} | {
     "bfloat16": 16,
     "float8_e4m3fn": 8, "float8_e4m3fnuz": 8, "float8_e4m3b11fnuz": 8,
     "float8_e5m2": 8, "float8_e5m2fnuz": 8, "float8_e8m0fnu": 8,
-    "float4_e2m1fn": 4, "int4": 4, "uint4": 4, "int2": 2, "uint2": 2,
+    "float6_e2m3fn": 6, "float6_e3m2fn": 6, "float4_e2m1fn": 4, "int4": 4, "uint4": 4, "int2": 2, "uint2": 2,
     "resource": 0,  # A handle: the bytes are the variable's or the table's own.
 }
 """Bits per element. `string` and `variant` have no fixed size, and are missing on purpose."""

@@ -20,12 +20,21 @@ def predecessors(ops: Sequence[Op]) -> list[list[int]]:
     ]
 
 
+def _is_runnable(ops: Sequence[Op]) -> bool:
+    read, awaited = set[str](), set[str]()
+    for op in ops:
+        read.update(op.reads)
+        awaited.update(op.after)
+        if op.name in awaited or not read.isdisjoint(op.outputs):
+            return False
+    return True
+
+
 def runnable_order(ops: Sequence[Op]) -> Sequence[Op]:
     """The operators in an order that can run, always taking the first in the file that is ready."""
-    before = predecessors(ops)
-    if all(not earlier or max(earlier) < index for index, earlier in enumerate(before)):
+    if _is_runnable(ops):
         return ops
-    sorter = TopologicalSorter(dict(enumerate(before)))
+    sorter = TopologicalSorter(dict(enumerate(predecessors(ops))))
     try:
         sorter.prepare()
     except CycleError as error:

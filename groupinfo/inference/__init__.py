@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from groupinfo.errors import ModelError, UsageError, not_found
-from groupinfo.graph import Model, Network, Role, Shape, Tensor
+from groupinfo.graph import Model, Network, Role, Shape
 from groupinfo.graph.order import cut_to
 from groupinfo.inference.binding import Bindings, bind_inputs, resolve, resolve_all, tensor_names
 from groupinfo.inference.engine import Engine
@@ -22,41 +22,34 @@ def infer(model: Model, bindings: Bindings | None = None, inline: bool = True) -
     """The model with every tensor's shape, type and role. `inline` puts plain calls in their callers."""
     bindings = bindings or Bindings()
     functions = Functions(model.main, model.functions)
-    main = functions.inlined(model.main) if inline else model.main
+    main = whole = functions.inlined(model.main) if inline else model.main
     if bindings.outputs:
-        main = cut_to(main, resolve_all(bindings.outputs, main, model.aliases))
+        main = cut_to(whole, resolve_all(bindings.outputs, tensor_names(whole), model.aliases))
+    known = tensor_names(whole) if bindings.shapes or bindings.dtypes else {}
+    shapes = _by_tensor({name: tuple(map(int, dims)) for name, dims in bindings.shapes.items()}, known, model.aliases)
+    dtypes = _by_tensor(bindings.dtypes, known, model.aliases)
+    main = _with_given(main, shapes, dtypes)
+    elsewhere = [name for name in (*bindings.shapes, *bindings.dtypes) if not resolve(name, known, model.aliases)]
+    if elsewhere and not any(op.calls for op in main.ops):
+        raise not_found("tensor", elsewhere[0], known)
 
-    known = tensor_names(main)
-
-    def meant(name: str) -> str:
-        # A name that is not in the main graph may be inside a branch or a loop, which is checked afterwards.
-        return resolve(name, known, model.aliases) or name
-
-    shapes = {meant(name): tuple(map(int, shape)) for name, shape in bindings.shapes.items()}
-    dtypes = {meant(name): dtype for name, dtype in bindings.dtypes.items()}
-    main = replace(main, tensors=_with_given(main, shapes, dtypes))
     inputs = bind_inputs(main, shapes, bindings.dims)
-    facts = Facts(_also_with_port(shapes, known), _also_with_port(dtypes, known), inputs.dims)
+    facts = Facts(shapes, dtypes, inputs.dims)
     try:
-        sized = Engine(functions, facts, inline).size(main, inputs.tensors, inputs.rebound)
+        sized = Engine(functions, facts, inline).size(main, inputs.tensors, inputs.stale)
     except Mismatch as mismatch:
         if bindings.shapes or bindings.dims:
             raise UsageError(f"the given shapes contradict the graph at {mismatch}") from mismatch
-        raise ModelError(
-            f"{mismatch}{''.join(f' (assuming that {fact})' for fact in inputs.assumptions)}"
-        ) from mismatch
+        assuming = "".join(f" (assuming that {fact})" for fact in inputs.assumptions)
+        raise ModelError(f"{mismatch}{assuming}") from mismatch
+    outputs = tuple(name for name in sized.outputs if name in sized.tensors)
+    if sized.outputs and not outputs:
+        raise ModelError(f"{sized.outputs[0]} is never computed: its branch is never taken, or a recursion never ends")
 
-    result = replace(
-        model,
-        main=replace(sized, outputs=tuple(name for name in sized.outputs if name in sized.tensors)),
-        assumptions=(*model.assumptions, *inputs.assumptions, *facts.assumptions),
-        source=(model, bindings),
-    )
-    if unmatched := [name for name in (*shapes, *dtypes) if name not in known]:
-        everything = {**tensor_names(functions.inlined(model.main)), **result.all_tensors()}
-        for name in unmatched:
-            if not resolve(name, everything, model.aliases):
-                raise not_found("tensor", name, everything)
+    assumptions = (*model.assumptions, *inputs.assumptions, *facts.assumptions)
+    result = replace(model, main=replace(sized, outputs=outputs), assumptions=assumptions, source=(model, bindings))
+    if elsewhere:  # The names inside branches and loops exist only now.
+        resolve_all(elsewhere, {**known, **result.all_tensors()}, model.aliases)
     return result
 
 
@@ -67,10 +60,10 @@ def with_calls(model: Model) -> Model:
     return infer(*model.source, inline=False)
 
 
-def _with_given(network: Network, shapes: Mapping[str, Shape], dtypes: Mapping[str, str]) -> dict[str, Tensor]:
-    """The declared tensors, with the user's types on inputs and the user's shapes on unsized weights and state."""
+def _with_given(network: Network, shapes: Mapping[str, Shape], dtypes: Mapping[str, str]) -> Network:
+    """The network with the user's types on inputs and the user's shapes on unsized weights and state."""
     tensors = dict(network.tensors)
-    for name in dtypes.keys() & network.inputs:
+    for name in dtypes.keys() & network.inputs & tensors.keys():
         tensors[name] = replace(tensors[name], dtype=dtypes[name])
     for name, shape in shapes.items():
         tensor = tensors.get(name)
@@ -81,8 +74,13 @@ def _with_given(network: Network, shapes: Mapping[str, Shape], dtypes: Mapping[s
                 f"the shape given for {name} contradicts the graph, which stores it as {list(tensor.shape or ())}"
             )
         tensors[name] = replace(tensor, shape=shape)
-    return tensors
+    return replace(network, tensors=tensors)
 
 
-def _also_with_port(given: Mapping[str, _T], known: Collection[str]) -> dict[str, _T]:
-    return {**{f"{name}:0": value for name, value in given.items() if name not in known}, **given}
+def _by_tensor(given: Mapping[str, _T], known: Collection[str], aliases: Mapping[str, str]) -> dict[str, _T]:
+    """What the user gives, under the tensors' own names. One that is not known yet is entered in both spellings."""
+    found: dict[str, _T] = {}
+    for name, value in given.items():
+        match = resolve(name, known, aliases)
+        found |= {match: value} if match else {name: value, f"{name}:0": value}
+    return found

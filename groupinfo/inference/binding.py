@@ -7,6 +7,7 @@ from groupinfo.errors import OpenInputsError, UsageError, not_found
 from groupinfo.graph import Network, Open, Shape, Tensor
 from groupinfo.graph.dims import format_shape, is_bounded
 from groupinfo.graph.dtypes import BITS
+from groupinfo.inference.stored import Staleness, staleness, with_dims
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +35,7 @@ def tensor_names(network: Network) -> dict[str, None]:
     return dict.fromkeys([*network.tensors, *(name for op in network.ops for name in op.writes)])
 
 
-def resolve_all(names: Iterable[str], network: Network, aliases: Mapping[str, str]) -> list[str]:
-    known = tensor_names(network)
+def resolve_all(names: Iterable[str], known: Collection[str], aliases: Mapping[str, str]) -> list[str]:
     found = []
     for name in names:
         if (match := resolve(name, known, aliases)) is None:
@@ -49,8 +49,7 @@ class BoundInputs:
     tensors: Mapping[str, Tensor]
     dims: Mapping[str, int]
     """The value of each named dimension."""
-    rebound: frozenset[str]
-    """The inputs whose shapes are not those that the file's stored shapes were written for."""
+    stale: Mapping[str, Staleness]
     assumptions: tuple[str, ...]
 
 
@@ -68,23 +67,17 @@ def bind_inputs(network: Network, given: Mapping[str, Shape], dims: Mapping[str,
     named |= {name: 1 for tensor in leading if (name := _name(tensor.shape))}
     batched = {tensor.name for tensor in leading}
 
-    tensors, rebound = {}, set()
+    tensors, stale = {}, {}
     for tensor in declared:
         shape = given.get(tensor.name, with_dims(tensor.shape, named))
         if shape and tensor.name in batched:
             shape = (1, *shape[1:])
-        usual = tensor.shape and (1 if isinstance(tensor.shape[0], Open) else tensor.shape[0], *tensor.shape[1:])
-        if usual is not None and shape != usual:
-            rebound.add(tensor.name)
+        stale[tensor.name] = staleness(tensor.shape, shape)
         tensors[tensor.name] = replace(tensor, shape=shape)
     if still_open := [t for t in tensors.values() if t.name in read and _needs_shape(t)]:
         raise _open_inputs(still_open)
     assumptions = [f"the open leading dimension of {_listed([t.name for t in leading])} is 1"] if leading else []
-    return BoundInputs(tensors, named, frozenset(rebound), tuple(assumptions))
-
-
-def with_dims(shape: Shape | None, named: Mapping[str, int]) -> Shape | None:
-    return shape and tuple(named.get(dim.name or "", dim) if isinstance(dim, Open) else dim for dim in shape)
+    return BoundInputs(tensors, named, stale, tuple(assumptions))
 
 
 def _name(shape: Shape | None) -> str | None:
@@ -109,7 +102,7 @@ def _listed(names: list[str]) -> str:
 def _named_dims(inputs: list[Tensor], given: Mapping[str, Shape], dims: Mapping[str, int]) -> dict[str, int]:
     """The named dimensions that the user gives, by name or as part of an input's shape."""
     names = {dim.name for tensor in inputs for dim in tensor.shape or () if isinstance(dim, Open) and dim.name}
-    for name in dims.keys() - names:
+    for name in sorted(dims.keys() - names):
         raise not_found("input dimension", name, sorted(names))
     named = {name: int(size) for name, size in dims.items()}
     for tensor in inputs:

@@ -91,7 +91,8 @@ class Functions:
             inner = [*self._expand(body, tensors), *copies]
             yield from (replace(step, after=step.after + op.after) if op.after else step for step in inner)
             if op.name in awaited:
-                yield Op(op.name, "barrier", op.type, (), (), after=(*op.after, *(step.name for step in inner)))
+                steps = tuple(step.name for step in inner)
+                yield Op(op.name, "barrier", op.type, (), (), {"ends_call": True}, after=steps or op.after)
 
     def _instance(self, op: Op) -> tuple[Network, list[Op]]:
         """A call's function under the caller's names, and a copy for each result that cannot simply be renamed."""
