@@ -16,6 +16,8 @@ class PlanOptions:
     keep_order: bool = False
     keep_inputs: bool = False
     align: int = 16
+    effort: int = 400_000
+    """How many pairs of buffers the placer may look at while it improves on first fit."""
 
     def __post_init__(self) -> None:
         if self.align < 1 or self.align & (self.align - 1):

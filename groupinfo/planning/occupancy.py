@@ -1,0 +1,57 @@
+"""First fit for packings in which so many rectangles are alive together that their pairs cannot be listed."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+Rectangle = tuple[int, int, int, int]
+"""The bytes from `low` up to `high`, from the step `first` to the step `last` inclusive."""
+
+
+class Occupancy:
+    """A segment tree over the steps. Each node keeps its taken bytes as one sorted list of starts and ends."""
+
+    def __init__(self, steps: int) -> None:
+        self._leaves = 1 << steps.bit_length()
+        self._throughout: defaultdict[int, list[int]] = defaultdict(list)
+        self._sometimes: defaultdict[int, list[int]] = defaultdict(list)
+
+    def place(self, block: Sequence[Rectangle]) -> int:
+        """Put a block at the lowest offset where it fits, and return that."""
+        nodes = [self._nodes(first, last) for _, _, first, last in block]
+        obstacles = [
+            (low, high, edges)
+            for (low, high, _, _), (inside, above) in zip(block, nodes)
+            for edges in (*map(self._sometimes.get, inside), *map(self._throughout.get, above))
+            if edges
+        ]
+        offset, settled = 0, False
+        while not settled:
+            settled = True
+            for low, high, edges in obstacles:
+                index = bisect_right(edges, offset + low)
+                if index % 2 or (index < len(edges) and edges[index] < offset + high):
+                    offset, settled = edges[index | 1] - low, False
+        for (low, high, _, _), (inside, above) in zip(block, nodes):
+            _take(map(self._throughout.__getitem__, inside), offset + low, offset + high)
+            _take(map(self._sometimes.__getitem__, above.union(inside)), offset + low, offset + high)
+        return offset
+
+    def _nodes(self, first: int, last: int) -> tuple[list[int], set[int]]:
+        """The fewest nodes that make up these steps, and the nodes over the first and the last."""
+        left, right = first + self._leaves, last + self._leaves
+        above = {leaf >> level for leaf in (left, right) for level in range(1, self._leaves.bit_length())}
+        inside = []
+        while left <= right:
+            if left % 2:
+                inside.append(left)
+            if not right % 2:
+                inside.append(right)
+            left, right = (left + 1) // 2, (right - 1) // 2
+        return inside, above
+
+
+def _take(lists: Iterable[list[int]], low: int, high: int) -> None:
+    for edges in lists:
+        start, stop = bisect_left(edges, low), bisect_right(edges, high)
+        edges[start:stop] = (low, high)[start % 2 : 2 - stop % 2]

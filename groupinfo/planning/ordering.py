@@ -1,0 +1,186 @@
+"""Choosing the order of the tasks, so that few bytes are alive at once.
+
+The costs here know about links and reuse, but only roughly. The planner measures the orders that come out exactly.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from groupinfo.planning.clusters import Sharing
+from groupinfo.planning.reuse import Reuse
+from groupinfo.planning.workload import Key, Workload
+
+_BEAM = 12
+_WINDOW = 96
+"""The steps on each side of the peak that one search may reorder."""
+_MOVES = 40_000
+_ATOMS_PER_CLUSTER = 128
+
+
+class _State(NamedTuple):
+    """Part of a window's order. Sets of its tasks are bit masks."""
+
+    peak: int
+    live: int
+    done: int
+    ready: int
+    trail: tuple[int, ...]
+
+
+class Scheduler:
+    """Memory is a set of atoms: runs of bytes that one task makes, and that are freed once all their users have run."""
+
+    def __init__(self, workload: Workload, sharing: Sharing, reuse: Mapping[int, Sequence[Reuse]]) -> None:
+        self._workload = workload
+        self._sizes: list[int] = []
+        atoms = dict(self._atoms(sharing))
+        self._kept = {atom for name in workload.kept for atom in atoms[name]}
+        born = {atom for name in workload.inputs for atom in atoms[name]}
+        self._start = sum(self._sizes[atom] for atom in born)
+        self._made: list[int] = []
+        self._uses: list[set[int]] = []
+        self.floor = 0
+        """No order does better than the task that needs most on its own."""
+        for index, task in enumerate(workload.tasks):
+            used = {atom for key in (*task.reads, *task.writes) for atom in atoms[key]}
+            self._made.append(sum([self._sizes[atom] for atom in used - born]))
+            self._uses.append(used - self._kept)
+            born |= used
+            saving = max((option.saving for option in reuse.get(index, ())), default=0)
+            self.floor = max(self.floor, sum([self._sizes[atom] for atom in used]) - saving)
+        self._savings = {
+            index: [(atoms[o.operand], o.saving) for o in options if self._kept.isdisjoint(atoms[o.operand])]
+            for index, options in reuse.items()
+            if self._made[index]
+        }
+        self._moves = _MOVES
+
+    def _atoms(self, sharing: Sharing) -> Iterator[tuple[Key, range]]:
+        for cluster in sharing.clusters.all():
+            extents = [sharing.extent(key) for key in cluster.keys]
+            edges = sorted({edge for extent in extents for edge in extent})
+            first = len(self._sizes)
+            if len(edges) > _ATOMS_PER_CLUSTER:  # Too finely cut to follow: count its tensors as if they were apart.
+                self._sizes += (high - low for low, high in extents)
+                yield from ((key, range(atom, atom + 1)) for atom, key in enumerate(cluster.keys, first))
+                continue
+            self._sizes += (high - low for low, high in pairwise(edges))
+            for key, (low, high) in zip(cluster.keys, extents):
+                yield key, range(first + bisect_left(edges, low), first + bisect_left(edges, high))
+
+    def best_order(self) -> list[int]:
+        order = list(range(len(self._workload.tasks)))
+        during, after = self._profile(order)
+        if max(during, default=0) <= self.floor:
+            return order
+        other = self._depth_first()
+        if max((profile := self._profile(other))[0]) < max(during):
+            order, (during, after) = other, profile
+        while (peak := max(during)) > self.floor and self._moves > 0:
+            centre = during.index(peak)
+            start, stop = max(0, centre - _WINDOW), min(len(order), centre + _WINDOW)
+            better = self._search(order, start, stop, after[start - 1] if start else self._start, peak)
+            if better is None:
+                break
+            order[start:stop] = better
+            during, after = self._profile(order)
+            self._moves -= len(order)
+        return order
+
+    def _profile(self, order: Sequence[int]) -> tuple[list[int], list[int]]:
+        """The bytes alive during each step, and after it."""
+        last = {atom: index for index in order for atom in self._uses[index]}
+        during, after, live = [], [], self._start
+        for index in order:
+            live += self._made[index]
+            saving = 0
+            for atoms, size in self._savings.get(index, ()):
+                if size > saving and all(last[atom] == index for atom in atoms):
+                    saving = size
+            during.append(live - saving)
+            live -= sum([self._sizes[atom] for atom in self._uses[index] if last[atom] == index])
+            after.append(live)
+        return during, after
+
+    def _depth_first(self) -> list[int]:
+        """Finish each operand before starting on the next, which suits graphs that are too wide to search."""
+        before = self._workload.before
+        awaited = set().union(*before)
+        pending = [(index, False) for index in reversed(range(len(before))) if index not in awaited]
+        order, seen = [], set()
+        while pending:
+            index, ready = pending.pop()
+            if ready:
+                order.append(index)
+            elif index not in seen:
+                seen.add(index)
+                pending.append((index, True))
+                pending += ((earlier, False) for earlier in sorted(before[index], reverse=True) if earlier not in seen)
+        return order
+
+    def _search(self, order: Sequence[int], start: int, stop: int, live: int, limit: int) -> list[int] | None:
+        """An order of the steps from `start` to `stop` that stays below `limit`, by a beam over sets of finished tasks."""
+        tasks = order[start:stop]
+        bit = {index: 1 << position for position, index in enumerate(tasks)}
+        needs = [sum(bit.get(earlier, 0) for earlier in self._workload.before[index]) for index in tasks]
+        frees = [[later for later, mask in enumerate(needs) if mask >> position & 1] for position in range(len(tasks))]
+        users: dict[int, int] = {}
+        for index in tasks:
+            for atom in self._uses[index]:
+                users[atom] = users.get(atom, 0) | bit[index]
+        for index in order[stop:]:
+            users.update(dict.fromkeys(self._uses[index] & users.keys(), -1))  # Never all done.
+        releases = [
+            [(users[atom], self._sizes[atom]) for atom in self._uses[index] if users[atom] > 0] for index in tasks
+        ]
+        savings = [[(_union(users, atoms), size) for atoms, size in self._savings.get(index, ())] for index in tasks]
+        made = [self._made[index] for index in tasks]
+
+        def run(state: _State, position: int) -> _State:
+            self._moves -= 1
+            done = state.done | 1 << position
+            live = during = state.live + made[position]
+            for mask, size in savings[position]:
+                if mask & done == mask:
+                    during = min(during, live - size)
+            for mask, size in releases[position]:
+                if mask & done == mask:
+                    live -= size
+            ready = state.ready ^ 1 << position
+            for later in frees[position]:
+                if needs[later] & done == needs[later]:
+                    ready |= 1 << later
+            return _State(max(state.peak, during), live, done, ready, (*state.trail, position))
+
+        layers: list[dict[int, _State]] = [{} for _ in range(len(tasks) + 1)]
+        ready = sum(1 << position for position, mask in enumerate(needs) if not mask)
+        layers[0][0] = _State(self.floor, live, 0, ready, ())
+        for layer, following in pairwise(layers):
+            for state in sorted(layer.values())[: _BEAM if self._moves > 0 else 1]:
+                successors = []
+                for position in _members(state.ready):
+                    successor = run(state, position)
+                    if successor.peak == state.peak and successor.live <= state.live:
+                        successors = [successor]  # It costs nothing, so no order gains by putting it off.
+                        break
+                    successors.append(successor)
+                for successor in successors:
+                    if successor.peak < limit and successor <= following.get(successor.done, successor):
+                        following[successor.done] = successor
+        return next(([tasks[position] for position in state.trail] for state in layers[-1].values()), None)
+
+
+def _union(masks: Mapping[int, int], keys: range) -> int:
+    union = 0
+    for key in keys:
+        union |= masks[key]
+    return union
+
+
+def _members(mask: int) -> Iterator[int]:
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest

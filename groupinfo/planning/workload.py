@@ -1,0 +1,179 @@
+"""A network as the planner sees it: tasks that read and write sized tensors."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from groupinfo.graph import Network, Op, Role, Tensor
+from groupinfo.graph.order import predecessors
+from groupinfo.ops import OPERATORS, Node, Trait
+from groupinfo.planning.plan import PlanOptions
+from groupinfo.planning.targets import Target
+
+FOLDED_BYTES = 4096
+"""A value up to this size that follows from shapes alone is known in advance, and needs no place."""
+
+Span = tuple[int, int]
+"""A first and a last step, both included."""
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    """Bytes that a task needs for its own step only. As a key, it stands beside the names of tensors."""
+
+    task: int
+    purpose: str
+
+
+Key = str | Room
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    node: Node
+    reads: tuple[str, ...]
+    """Its operands in the arena, each once."""
+    writes: tuple[Key, ...]
+    """Its results in the arena, and its rooms."""
+    scratch: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    network: Network
+    target: Target
+    options: PlanOptions
+    tasks: Sequence[Task]
+    before: Sequence[Collection[int]]
+    """For each task, those that must run first."""
+    sizes: Mapping[Key, int]
+    """The exact bytes of everything that needs a place."""
+    padded: Mapping[Key, int]
+    """The same, rounded up to the alignment."""
+    inputs: tuple[str, ...]
+    kept: frozenset[str]
+    """What must still be there at the end."""
+    unknown: str | None
+
+    def lifetimes(self, order: Sequence[int]) -> dict[Key, Span]:
+        """In order of birth. What is kept lives one step past the last, so that nothing takes its place there."""
+        first: dict[Key, int] = dict.fromkeys(self.inputs, 0)
+        last: dict[Key, int] = {}
+        for step, index in enumerate(order):
+            task = self.tasks[index]
+            for name in task.reads:
+                last[name] = step
+            for key in task.writes:
+                first[key] = step
+        last.update(dict.fromkeys(self.kept, len(order)))
+        return {key: (born, last.get(key, born)) for key, born in first.items()}
+
+
+def round_up(size: int, alignment: int) -> int:
+    return -(-size // alignment) * alignment
+
+
+def build_workload(
+    network: Network,
+    target: Target,
+    options: PlanOptions,
+    borrowed: Collection[str],
+    rooms: Mapping[str, Mapping[str, int]],
+) -> Workload:
+    """`borrowed` tensors lie in a caller's arena. `rooms` gives, by operator name, the bytes for each purpose."""
+    tensors = network.tensors
+    steps = [index for index, op in enumerate(network.ops) if _runs(op, tensors, target)]
+    outputs = set(network.outputs)
+    read = outputs.union(name for index in steps for name in network.ops[index].reads)
+    sizes: dict[Key, int] = {}
+    unknown: list[str] = []
+
+    def placed(names: Iterator[str]) -> tuple[str, ...]:
+        found = []
+        for name in names:
+            tensor = tensors[name]
+            if name in borrowed or tensor.role is Role.STATE or (_folds(tensor, outputs) and not target.interprets):
+                continue
+            if (size := tensor.footprint) is None:
+                unknown.append(tensor.note or f"{name} has no size")
+            else:
+                sizes[name] = size
+                found.append(name)
+        return tuple(found)
+
+    inputs = placed(name for name in dict.fromkeys(network.inputs) if name in read or target.interprets)
+    tasks = []
+    for index in steps:
+        op = network.ops[index]
+        node = Node(op, tensors)
+        writes: tuple[Key, ...] = placed(name for name in op.writes if name in read or _is_written(name, node, target))
+        scratch = tuple(round_up(size, target.alignment) for size in target.scratch(node))
+        if scratch or op.name in rooms:
+            for purpose, size in {"scratch": sum(scratch), **rooms.get(op.name, {})}.items():
+                if size:
+                    sizes[room := Room(len(tasks), purpose)] = size
+                    writes += (room,)
+        tasks.append(Task(node, tuple(name for name in dict.fromkeys(op.reads) if name in sizes), writes, scratch))
+
+    kept = outputs.union(inputs if options.keep_inputs else ())
+    padded = {key: round_up(size, options.align) for key, size in sizes.items()}
+    before = _ordering(network, steps)
+    return Workload(
+        network,
+        target,
+        options,
+        tasks,
+        before,
+        sizes,
+        padded,
+        inputs,
+        frozenset(kept & sizes.keys()),
+        next(iter(unknown), None),
+    )
+
+
+def _runs(op: Op, tensors: Mapping[str, Tensor], target: Target) -> bool:
+    if op.kind == "barrier":
+        return False
+    return target.interprets or not op.writes or not all(tensors[name].constant for name in op.writes)
+
+
+def _folds(tensor: Tensor, outputs: Collection[str]) -> bool:
+    if tensor.data is None or tensor.constant:
+        return tensor.constant
+    return tensor.data.exact and tensor.name not in outputs and (tensor.nbytes or 0) <= FOLDED_BYTES
+
+
+def _is_written(unread: str, node: Node, target: Target) -> bool:
+    """Whether a result that nothing reads still takes room. A mask, a statistic or a weight passed through does not."""
+    op, tensor = node.op, node.tensors[unread]
+    if target.interprets:
+        return True
+    if op.calls:
+        return tensor.data is None and tensor.footprint is not None
+    traits = OPERATORS[op.kind].traits
+    return unread == op.outputs[0] or not (Trait.VIEW in traits or Trait.ROW_WISE in traits or tensor.footprint is None)
+
+
+def _ordering(network: Network, steps: Sequence[int]) -> list[set[int]]:
+    """Data and control edges between steps, and a chain through all that touch state or act on the world."""
+    task_of = {index: task for task, index in enumerate(steps)}
+    state = {name for name, tensor in network.tensors.items() if tensor.role is Role.STATE}
+    through: dict[int, set[int]] = {}
+    before: list[set[int]] = []
+    last_effect = None
+    for index, (op, earlier) in enumerate(zip(network.ops, predecessors(network.ops))):
+        tasks = set()
+        for other in earlier:
+            if other in task_of:
+                tasks.add(task_of[other])
+            else:
+                tasks |= through[other]
+        if index not in task_of:
+            through[index] = tasks
+            continue
+        if Trait.STATEFUL in OPERATORS[op.kind].traits or (state and not state.isdisjoint(op.reads + op.writes)):
+            if last_effect is not None:
+                tasks.add(last_effect)
+            last_effect = len(before)
+        before.append(tasks)
+    return before
