@@ -9,6 +9,7 @@ import numpy as np
 from groupinfo.errors import ModelError
 from groupinfo.graph import Data, Network, Op, Quantization, Role, Tensor
 from groupinfo.graph.dtypes import NUMPY_TYPES
+from groupinfo.ops import OPERATORS, Trait
 from groupinfo.readers import closures
 from groupinfo.readers.mindir import messages
 from groupinfo.readers.mindir.messages import Declared, Proto
@@ -124,17 +125,19 @@ class FunctionReader:
     def _primitive(self, op: Op, attributes: Mapping[str, Any], given: list[Value]) -> Op:
         if given and given[-1].is_monad:  # Then it may write to any parameter that it is not given through a Load.
             self._scope.assigned.update(value.reference for value in given)
-        found = translate(op.type, attributes, given)
-        like = next((self._tensors[value.name].dtype for value in found.operands if value.name in self._tensors), None)
-        params = {key: self._packed(value, f"{op.name}/{key}") for key, value in found.params.items()}
-        return replace(
-            op,
-            kind=found.kind,
-            type=found.type,
-            inputs=self._operands(found.operands, like),
-            attrs=found.attrs,
-            params=params,
+        first = (self._tensors.get(given[0].name) if given else None) or Tensor("")
+        found = translate(op.type, attributes, given, None if first.shape is None else len(first.shape))
+        inputs = self._operands(
+            found.operands, first.dtype if Trait.ELEMENTWISE in OPERATORS[found.kind].traits else None
         )
+        if found.kind == "prelu":
+            inputs = (inputs[0], self._along_channels(inputs[1], len(first.shape or ()), f"{op.name}/slopes"))
+        params = {key: self._packed(value, f"{op.name}/{key}") for key, value in found.params.items()}
+        return replace(op, kind=found.kind, type=found.type, inputs=inputs, attrs=found.attrs, params=params)
+
+    def _along_channels(self, vector: str, rank: int, name: str) -> str:
+        self._ops.append(Op(name, "reshape", "Reshape", (vector,), (name,), {"shape": (-1, *[1] * (rank - 2))}))
+        return name
 
     def _packed(self, value: Value, name: str) -> str:
         """One tensor for a value, such as a shape that is put together at run time."""

@@ -12,6 +12,9 @@ from typing import Any
 Settings = Mapping[str, Any]
 Attrs = dict[str, Any]
 
+RANK = "rank of the first operand"
+"""A setting of every primitive. None if the file does not say."""
+
 
 @dataclass(frozen=True, slots=True)
 class Primitive:
@@ -69,6 +72,34 @@ def _pool(settings: Settings) -> Attrs | None:
     }
 
 
+def _pool_3d(settings: Settings) -> Attrs | None:
+    if settings.get("divisor_override"):
+        return None
+    padding = tuple((pad, pad) for pad in _spatial(settings["pads"], 3)) if "pads" in settings else _padding(settings)
+    return {
+        "channels_last": False,
+        "kernel": _spatial(settings.get("ksize") or settings["kernel_size"], 3),
+        "strides": _spatial(settings["strides"], 3),
+        "dilations": _spatial(settings.get("dilation", 1), 3),
+        "padding": padding,
+        "ceil": bool(settings.get("ceil_mode")),
+        "counts_padding": isinstance(padding, tuple) and bool(settings.get("count_include_pad")),
+    }
+
+
+def _global_pool(settings: Settings) -> Attrs | None:
+    return {"channels_last": False} if _spatial(settings["output_size"]) == (1, 1) and settings[RANK] == 4 else None
+
+
+def _pad_from_last(settings: Settings) -> Attrs | None:
+    pads = settings["paddings"]
+    # For Ascend, some releases list every axis and start from the first. The file does not say which it does.
+    if not settings.get("paddings_contiguous", True) or len(pads) >= 2 * (settings[RANK] or 0):
+        return None
+    mode = {"circular": "wrap"}.get(settings["mode"], settings["mode"])
+    return {"pads": pads, "axes": tuple(-1 - axis for axis in range(len(pads) // 2)), "mode": mode}
+
+
 def _bias_add(settings: Settings) -> Attrs:
     return {"axis": -1 if _channels_last(settings) else 1}
 
@@ -79,6 +110,10 @@ def _batch_norm(settings: Settings) -> Attrs:
 
 def _reduction(settings: Settings) -> Attrs:
     return {"empty_is_all": not settings.get("skip_mode")}
+
+
+def _same_type_reduction(settings: Settings) -> Attrs | None:
+    return None if settings.get("dtype") else {"empty_is_all": True}
 
 
 def _softmax(settings: Settings) -> Attrs | None:
@@ -129,6 +164,7 @@ _PLAIN = {
     "GreaterEqual": "greater_equal", "ScalarEq": "equal", "ScalarLt": "less", "ScalarLe": "less_equal",
     "ScalarGt": "greater", "ScalarGe": "greater_equal", "LogicalAnd": "logical_and", "LogicalOr": "logical_or",
     "LogicalXor": "logical_xor", "IsNan": "is_nan", "IsInf": "is_inf", "IsFinite": "is_finite", "AddN": "add_n",
+    "LessScalar": "less", "GreaterEqualScalar": "greater_equal", "EqScalar": "equal", "PReLU": "prelu",
     "Select": "select", "SelectV2": "select", "Identity": "identity", "StopGradient": "identity",
     "stop_gradient": "identity", "Contiguous": "identity", "Shape": "shape", "TensorShape": "shape",
     "DynamicShape": "shape", "Rank": "rank", "Size": "size", "GatherNd": "gather_nd", "NonZero": "nonzero",
@@ -141,11 +177,12 @@ _PLAIN = {
         "TruncateDiv", "ScalarDiv", "SoftplusExt", "GeluExt", "DivMod", "DivMods", "LogAddExp",
     ), "map"),
     **dict.fromkeys((
-        "CumProd", "Tril", "Triu", "TrilExt", "Roll", "ReverseSequence", "TensorMove", "Clone",
+        "CumProd", "Tril", "Triu", "TrilExt", "Roll", "ReverseSequence", "TensorMove", "Clone", "GroupNorm", "Sort",
     ), "transform"),
     **dict.fromkeys((
         "TensorScatterAdd", "TensorScatterSub", "TensorScatterMul", "TensorScatterDiv", "TensorScatterMax",
-        "TensorScatterMin", "TensorScatterElements", "TensorCopySlices",
+        "TensorScatterMin", "TensorScatterElements", "TensorCopySlices", "InplaceAddExt", "InplaceAddsExt",
+        "InplaceSubExt", "InplaceSubScalar", "InplaceMul", "InplaceMuls", "InplaceDiv", "InplaceDivs", "InplaceCopy",
     ), "update"),
 }
 _REDUCTIONS = ("Sum", "Mean", "Max", "Min", "Prod", "All", "Any")
@@ -165,6 +202,13 @@ PRIMITIVES = {
     "Conv2DBackpropInput": _as("conv_transpose", "_ _ input_sizes>output_shape", _convolution("IO")),
     "MaxPool": _as("max_pool", "_ ~kernel_size ~strides ~pad_mode ~format", _pool),
     "AvgPool": _as("avg_pool", "_ ~kernel_size ~strides ~pad_mode ~format", _pool),
+    "MaxPool3D": _as("max_pool", "_", _pool_3d),
+    "MaxPool3DWithArgmax": _as("max_pool", "_", _pool_3d),
+    "AvgPool3D": _as("avg_pool", "_", _pool_3d),
+    "AdaptiveAvgPool2D": _as("avg_pool", "_ ~output_size", _global_pool),
+    "SumExt": _as("reduce_sum", "_ dim>axes keepdim>keep_dims ~dtype", _same_type_reduction),
+    "MeanExt": _as("reduce_mean", "_ dim>axes keepdim>keep_dims ~dtype", _same_type_reduction),
+    "PadV3": _as("pad", "_ ~paddings value", _pad_from_last),
     "BiasAdd": _as("bias_add", "_ _ ~format", _bias_add),
     "BatchNorm": _as("batch_norm", "_ _ _ _ _ ~is_training epsilon ~momentum ~format", _batch_norm),
     "LayerNorm": _as("layer_norm", "_ _ _ begin_norm_axis>axis ~begin_params_axis epsilon"),

@@ -6,7 +6,7 @@ from typing import Any
 
 from groupinfo.graph import Tensor
 from groupinfo.ops.opaque import vendor_kind
-from groupinfo.readers.mindir.primitives import PRIMITIVES, Attrs, Primitive, Settings
+from groupinfo.readers.mindir.primitives import PRIMITIVES, RANK, Attrs, Settings
 from groupinfo.readers.mindir.values import Value
 
 _RUN_TIME = object()
@@ -23,8 +23,8 @@ class Translation:
     params: dict[str, Value] = field(default_factory=dict)
 
 
-def translate(op_type: str, attributes: Settings, inputs: Sequence[Value]) -> Translation:
-    if op_type in PRIMITIVES and (found := _matched(op_type, PRIMITIVES[op_type], attributes, inputs)):
+def translate(op_type: str, attributes: Settings, inputs: Sequence[Value], rank: int | None) -> Translation:
+    if op_type in PRIMITIVES and (found := _matched(op_type, {**attributes, RANK: rank}, inputs)):
         return found
     if op_type == "Custom":
         op_type = next((name for key in _CUSTOM_NAMES if isinstance(name := attributes.get(key), str)), op_type)
@@ -32,13 +32,14 @@ def translate(op_type: str, attributes: Settings, inputs: Sequence[Value]) -> Tr
     return Translation(vendor_kind(op_type), op_type, inputs, {"vendor": vendor})
 
 
-def _matched(op_type: str, primitive: Primitive, attributes: Settings, inputs: Sequence[Value]) -> Translation | None:
+def _matched(op_type: str, settings: dict[str, Any], inputs: Sequence[Value]) -> Translation | None:
     """None if the primitive is used in a way that its entry does not cover."""
+    primitive = PRIMITIVES[op_type]
     words = ("_",) * len(inputs) if primitive.signature == ("*",) else primitive.signature
     if not all(value.is_monad for value in inputs[len(words) :]):
         return None
     operands: list[Value] = []
-    attrs, params, settings = {}, {}, dict(attributes)
+    attrs, params = {}, {}
     for index, word in enumerate(words):
         theirs, _, ours = word.removeprefix("~").partition(">")
         if word == "_":
