@@ -56,6 +56,18 @@ def _conv(node: Node) -> Shape:
     return join_image(node, batch, [slide.count for slide in slides], weights.outputs)
 
 
+@operator("extended_conv", macs=_conv_macs)
+def _extended_conv(node: Node) -> Shape:
+    """x, filter, any others; as conv. It does more than a conv, such as add a tensor, so only its size is known."""
+    return _conv(node)
+
+
+@operator("causal_conv")
+def _causal_conv(node: Node) -> list[Result]:
+    """x [batch, channels, time], filter, any others; dilation. A second result is the history for the next run."""
+    return [node.shape(), (*node.shape()[:2], (node.shape(1)[-1] - 1) * node.attr("dilation"))]
+
+
 def _transposed_macs(node: Node) -> int:
     weights = filter_of(node)
     return math.prod(node.shape()) * math.prod(weights.kernel) * weights.outputs
@@ -77,17 +89,31 @@ def _conv_transpose(node: Node) -> Shape:
             not is_exact((batch, wanted_batch)) or batch == wanted_batch, f"it is fixed to a batch of {wanted_batch}"
         )
         return join_image(node, batch, spatial, channels)
-    padding = node.attr("padding", "valid")
+    return join_image(node, batch, _spread(node, sizes, weights.kernel), channels)
+
+
+def _spread(node: Node, sizes: Shape, kernel: Shape) -> list[int]:
+    """The spatial dimensions over which a window would have had to slide to leave `sizes`."""
+    padding, rank = node.attr("padding", "valid"), len(sizes)
     strides, dilations = per_axis(node, "strides", rank), per_axis(node, "dilations", rank)
     grown = []
     for axis, extra in enumerate(per_axis(node, "output_padding", rank, default=0)):
         if padding in ("same", "same_lower"):
             grown.append(sizes[axis] * strides[axis])
         else:
-            span = (weights.kernel[axis] - 1) * dilations[axis] + 1
+            span = (kernel[axis] - 1) * dilations[axis] + 1
             cropped = 0 if padding == "valid" else sum(padding[axis])
             grown.append((sizes[axis] - 1) * strides[axis] + span + extra - cropped)
-    return join_image(node, batch, grown, channels)
+    return grown
+
+
+@operator("max_unpool")
+def _max_unpool(node: Node) -> Shape:
+    """x, indices; kernel and a window, or output_shape."""
+    if node.given("output_shape"):
+        return node.dims("output_shape")
+    batch, sizes, channels = split_image(node, node.shape())
+    return join_image(node, batch, _spread(node, sizes, node.ints("kernel")), channels)
 
 
 def _pool_window(node: Node) -> Window:

@@ -128,7 +128,14 @@ def _gelu(node: Node) -> Shape:
     return node.shape()
 
 
-@operator("clip", Trait.ELEMENTWISE, value=lambda n, x: np.clip(x, n.attr("min", -np.inf), n.attr("max", np.inf)))
+def _clipped(node: Node, x: Array) -> Array:
+    for name, limit in (("min", np.maximum), ("max", np.minimum)):
+        if node.given(name):
+            x = limit(x, node.numbers(name)[0])
+    return x
+
+
+@operator("clip", Trait.ELEMENTWISE, value=_clipped)
 def _clip(node: Node) -> Shape:
     """x; min, max (each optional)."""
     return node.shape()

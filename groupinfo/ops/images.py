@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from groupinfo.graph import AtMost, Open, Shape
-from groupinfo.graph.dims import is_bounded, is_exact
+from groupinfo.graph.dims import at_most, is_bounded, is_exact
 from groupinfo.ops.node import Node, from_end, require
 from groupinfo.ops.registry import operator
 
@@ -20,7 +20,8 @@ def _scaled(dim: int, scale: float) -> int:
 @operator("resize")
 def _resize(node: Node) -> Shape:
     """x; sizes or scales, axes (left out: all), fit ("not_larger" or "not_smaller" keeps the aspect ratio),
-    method ("nearest", "linear", "cubic" or "area"), coordinates and rounding (both under ONNX's names)."""
+    method ("nearest", "linear", "cubic" or "area"), coordinates and rounding (both under ONNX's names; the rounding
+    "ceil_if_shrinking" is else "floor"), antialias, cubic_coefficient, exclude_outside, roi, extrapolation_value."""
     dims = list(node.shape())
     axes = [from_end(axis, len(dims)) for axis in node.ints("axes", range(len(dims)))]
     old = [dims[axis] for axis in axes]
@@ -39,3 +40,39 @@ def _resize(node: Node) -> Shape:
     for axis, size in zip(axes, new):
         dims[axis] = size
     return tuple(dims)
+
+
+@operator("crop_or_pad")
+def _crop_or_pad(node: Node) -> Shape:
+    """x; sizes, axes (left out: all). The centre stays."""
+    shape = node.shape()
+    axes = (from_end(axis, len(shape)) for axis in node.ints("axes", range(len(shape))))
+    sizes = dict(zip(axes, node.dims("sizes"), strict=True))
+    return tuple(sizes.get(axis, dim) for axis, dim in enumerate(shape))
+
+
+@operator("grid_sample")
+def _grid_sample(node: Node) -> Shape:
+    """x (channels first), grid [batch, spatial..., coordinates]."""
+    return node.shape()[:2] + node.shape(1)[1:-1]
+
+
+@operator("affine_grid")
+def _affine_grid(node: Node) -> Shape:
+    """matrices; size (of an image with its channels first)."""
+    spatial = node.dims("size")[2:]
+    return (node.shape()[0], *spatial, len(spatial))
+
+
+@operator("region_pool")
+def _region_pool(node: Node) -> Shape:
+    """x (channels first), regions, any others; size. Gives one image of that size for each region."""
+    return (node.shape(1)[0], node.shape()[1], *node.dims("size"))
+
+
+@operator("columns_to_image")
+def _columns_to_image(node: Node) -> Shape:
+    """x [batch, channels * block, blocks]; size, block."""
+    batch, rows, _ = node.shape()
+    channels = rows // math.prod(node.ints("block")) if node.known("block") else at_most(rows)
+    return (batch, channels, *node.dims("size"))

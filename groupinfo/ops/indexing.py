@@ -1,10 +1,13 @@
 """Operators that pick or replace elements by index."""
 
+import math
+
 import numpy as np
 
 from groupinfo.graph import Array, Shape, Unknown
-from groupinfo.ops.node import Node, from_end
-from groupinfo.ops.registry import Trait, operator
+from groupinfo.graph.dims import at_most
+from groupinfo.ops.node import Node, from_end, shape_of
+from groupinfo.ops.registry import Result, Trait, operator
 
 
 def _gathered(node: Node, x: Array, indices: Array) -> Array:
@@ -36,7 +39,20 @@ def _gather_nd(node: Node) -> Shape:
     return indices[:-1] + node.shape()[node.attr("batch_dims", 0) + indices[-1] :]
 
 
-@operator("gather_elements", Trait.MOVES)
+@operator("packed_gather", dtype=(2,))
+def _packed_gather(node: Node) -> Shape:
+    """x, indices, scales, any others; axis, bits (of each of the codes that a byte of x holds along its last axis)."""
+    *leading, last = _gather(node)
+    return (*leading, last * (8 // node.attr("bits") if node.input().dtype == "uint8" else 1))
+
+
+def _gathered_elements(node: Node, x: Array, indices: Array) -> Array:
+    positions = list(np.indices(indices.shape, sparse=True))
+    positions[node.axis(x.ndim, 0)] = indices
+    return x[(*positions, ...)]
+
+
+@operator("gather_elements", Trait.MOVES, value=_gathered_elements)
 def _gather_elements(node: Node) -> Shape:
     """x, indices; axis."""
     return node.shape(1)
@@ -83,3 +99,39 @@ def _one_hot(node: Node) -> Shape:
     dims = list(node.shape())
     dims.insert(from_end(node.integer("axis", -1), len(dims) + 1), node.dims("depth")[0])
     return tuple(dims)
+
+
+def _triangle_value(node: Node, x: Array) -> Array:
+    return (np.triu if node.attr("upper") else np.tril)(x, node.integer("diagonal", 0))
+
+
+@operator("triangle", Trait.UPDATES, value=_triangle_value)
+def _triangle(node: Node) -> Shape:
+    """Matrices; upper, diagonal (optional). The other triangle becomes 0."""
+    return node.shape()
+
+
+def _along_or_flat(node: Node) -> tuple[list[int], int]:
+    dims = list(node.shape()) if node.given("axis") else [math.prod(node.shape())]
+    return dims, node.axis(len(dims), 0)
+
+
+@operator("compress", varies="how many conditions are true")
+def _compress(node: Node) -> Shape:
+    """x; condition, axis (left out: x is flattened)."""
+    dims, axis = _along_or_flat(node)
+    if node.known("condition"):
+        dims[axis] = sum(node.ints("condition"))
+    else:
+        dims[axis] = at_most(min(dims[axis], math.prod(shape_of(node.tensors[node.op.params["condition"]]))))
+    return tuple(dims)
+
+
+@operator("unique_slices", dtype=(0, "int64"), varies="how many elements differ")
+def _unique_slices(node: Node) -> list[Result]:
+    """x; axis (left out: x is flattened).
+
+    Gives the distinct slices, where each first occurs, where each slice is among them, and how often each occurs."""
+    dims, axis = _along_or_flat(node)
+    length, dims[axis] = dims[axis], at_most(dims[axis])
+    return [tuple(dims), (dims[axis],), (length,), (dims[axis],)]

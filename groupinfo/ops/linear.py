@@ -10,10 +10,13 @@ from groupinfo.ops.node import Mismatch, Node, require, shape_of
 from groupinfo.ops.registry import Trait, operator
 
 
-def _factor(node: Node, index: int, transposed: str) -> Shape:
+def _factor(node: Node, index: int, letter: str) -> Shape:
     shape = node.shape(index)
     require(shape, "it multiplies a scalar")
-    return (*shape[:-2], shape[-1], shape[-2]) if len(shape) > 1 and node.attr(transposed, False) else shape
+    if len(shape) > 2 and node.attr(f"rows_first_{letter}", False):
+        shape = (*shape[1:-1], shape[0], shape[-1])
+    transposed = len(shape) > 1 and node.attr(f"transpose_{letter}", False)
+    return (*shape[:-2], shape[-1], shape[-2]) if transposed else shape
 
 
 def _check_inner(a: int, b: int) -> None:
@@ -30,15 +33,35 @@ def _product(node: Node, a: Array, b: Array, bias: Array | None = None) -> Array
 
 
 def _matmul_macs(node: Node) -> int:
-    return math.prod(shape_of(node.output())) * _factor(node, 0, "transpose_a")[-1]
+    return math.prod(shape_of(node.output())) * _factor(node, 0, "a")[-1]
 
 
 @operator("matmul", Trait.BY_ROWS, value=_product, macs=_matmul_macs)
 def _matmul(node: Node) -> Shape:
     """a, b, bias; transpose_a, transpose_b, alpha and beta (factors on the product and the bias), activation."""
-    a, b = _factor(node, 0, "transpose_a"), _factor(node, 1, "transpose_b")
+    a, b = _factor(node, 0, "a"), _factor(node, 1, "b")
     _check_inner(a[-1], b[-2] if len(b) > 1 else b[0])
     return broadcast([a[:-2], b[:-2]]) + a[-2:-1] + (b[-1:] if len(b) > 1 else ())
+
+
+@operator("extended_matmul")
+def _extended_matmul(node: Node) -> Shape:
+    """a, b, any others; as matmul, and rows_first_a and rows_first_b (the first axis goes behind the batch axes).
+
+    It does more than a matmul, so only its size is known."""
+    return _matmul(node)
+
+
+@operator("grouped_matmul")
+def _grouped_matmul(node: Node) -> Shape:
+    """x [rows, in], one matrix for each group, each row's groups, any others; transpose_b."""
+    return (*node.shape(2), _factor(node, 1, "b")[-1])
+
+
+@operator("determinant")
+def _determinant(node: Node) -> Shape:
+    """Square matrices."""
+    return node.shape()[:-2]
 
 
 @operator("dense", Trait.BY_ROWS, macs=lambda node: math.prod(shape_of(node.output())) * node.shape(1)[1])

@@ -3,8 +3,9 @@
 import numpy as np
 
 from groupinfo.graph import Array, Shape, Unknown
+from groupinfo.graph.dims import ceil_div
 from groupinfo.ops.node import Node
-from groupinfo.ops.registry import Trait, operator
+from groupinfo.ops.registry import Result, Trait, operator
 
 
 def _dequantized(node: Node, x: Array) -> Array:
@@ -20,7 +21,7 @@ def _dequantized(node: Node, x: Array) -> Array:
         return x
     else:
         raise Unknown(f"{node.op.name} ({node.op.type}) has no scale and zero point")
-    if scale.ndim > 1:
+    if scale.ndim > 1 or node.attr("block_size", 0):
         raise Unknown(f"{node.op.name} ({node.op.type}) is quantised in blocks")
     along = (-1,) + (1,) * (x.ndim - 1 - axis % x.ndim) if scale.size > 1 else ()
     real: Array = (x - zero_point.reshape(along if zero_point.size > 1 else ())) * scale.reshape(along)
@@ -30,7 +31,7 @@ def _dequantized(node: Node, x: Array) -> Array:
 @operator("dequantize", Trait.ELEMENTWISE, Trait.DECODES, dtype=("float32",), value=_dequantized)
 @operator("quantize", Trait.ELEMENTWISE, dtype=("uint8",))
 def _convert(node: Node) -> Shape:
-    """x; scale, zero_point and axis, unless the tensor carries its quantisation."""
+    """x; scale, zero_point, axis and block_size, unless the tensor carries its quantisation."""
     return node.shape()
 
 
@@ -38,3 +39,26 @@ def _convert(node: Node) -> Shape:
 def _fake_quantize(node: Node) -> Shape:
     """x."""
     return node.shape()
+
+
+@operator("dynamic_quantize", dtype=("uint8", "float32", "uint8"))
+def _dynamic_quantize(node: Node) -> list[Result]:
+    """x. Gives it quantised to its own range, the scale and the zero point."""
+    return [node.shape(), (), ()]
+
+
+@operator("pack_codes", dtype=("uint8",))
+def _pack_codes(node: Node) -> Shape:
+    """x; axis, group (a number of codes), group_bits, word_bits."""
+    dims = list(node.shape())
+    axis = node.axis(len(dims))
+    dims[axis] = ceil_div(ceil_div(dims[axis], node.attr("group")) * node.attr("group_bits"), node.attr("word_bits"))
+    return tuple(dims)
+
+
+@operator("unpack_codes", dtype=("uint8",))
+def _unpack_codes(node: Node) -> Shape:
+    """x; axis, count."""
+    dims = list(node.shape())
+    (dims[node.axis(len(dims))],) = node.dims("count")
+    return tuple(dims)

@@ -144,7 +144,7 @@ class Networks:
         return Op(node.name, vendor_kind(node.type), node.type, (*node.inputs, *captured), node.outputs, attrs)
 
     def _subgraph(self, node: FileNode, attribute: str, scope: _Scope) -> Call:
-        """A call of a node's graph. Its arguments are what the graph takes from outside, which become its last inputs."""
+        """A call of a node's graph. What the graph takes from outside becomes its arguments and its last inputs."""
         inner = replace(scope, prefix=f"{node.name}/{attribute}/", depth=scope.depth + 1)
         body = self._graph(node.get(attribute), inner)
         own = {*body.inputs, *(name for op in body.ops for name in op.writes)}

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from groupinfo.graph.dtypes import BITS
 from groupinfo.readers.onnx.nodes import FileNode, small_array
 from groupinfo.readers.onnx.tensors import constant
 from groupinfo.readers.onnx.translation import (
     CONV,
     GEMM,
     POOL,
+    REDUCE,
     REQUANTIZED,
     Entry,
     Spelling,
@@ -40,6 +42,8 @@ _PLAIN = {
         "CumProd", "GroupNormalization", "Hardmax", "LogCumSumExp", "MeanVarianceNormalization", "ReverseSequence",
         "RotaryEmbedding",
     ), "transform"),
+    "Det": "determinant", "DynamicQuantizeLinear": "dynamic_quantize", "GridSample": "grid_sample",
+    "OptionalGetElement": "identity", "SequenceConstruct": "sequence_of", "SequenceLength": "sequence_length",
     **dict.fromkeys(("Scatter", "ScatterElements", "TensorScatter"), "update"),
 }
 _REDUCTIONS = {
@@ -48,11 +52,6 @@ _REDUCTIONS = {
 }
 # fmt: on
 
-_REDUCE: dict[str, Any] = {
-    "axes": attr("axes", ()),
-    "keep_dims": flag("keepdims", True),
-    "empty_is_all": unless("noop_with_empty_axes"),
-}
 _ARG_EXTREME: dict[str, Any] = {
     "axis": attr("axis", 0),
     "keep_dims": flag("keepdims", True),
@@ -62,6 +61,7 @@ _SOFTMAX: dict[str, Any] = {
     "axis": lambda node: node.get("axis", 1 if node.version < 13 else -1),
     "to_end": lambda node: node.version < 13,
 }
+_HEADS: dict[str, Any] = {"heads": attr("q_num_heads"), "kv_heads": attr("kv_num_heads")}
 _NORM = same_names(axis=-1, epsilon=1e-5)
 _QUANTIZATION = same_names("block_size", axis=1)
 _RECURRENT: dict[str, Any] = {
@@ -99,7 +99,7 @@ def _constant_of_shape(node: FileNode) -> Spelling:
         return spelt("fill", "shape", ("float32",), value=0.0)
     filler = constant(node.name, node.get("value"), node.path)
     if (array := small_array(filler)) is None:
-        return spelt("random", "shape", (filler.dtype,))
+        return spelt("shaped_as_given", "shape", (filler.dtype,))
     return spelt("fill", "shape", (filler.dtype,), value=array.item())
 
 
@@ -144,9 +144,26 @@ def _random(dtype: str | None) -> Spelling:
     return spelt("random", gives=(type_in("dtype", dtype),), shape=attr("shape"))
 
 
+def _dft(node: FileNode) -> Spelling:
+    axis = node.get("axis", 1 if node.version < 20 else -2)
+    return spelt("paired_dft", "_ length axis", axis=axis, inverse=flag("inverse"), one_sided=flag("onesided"))
+
+
+def _pack(node: FileNode) -> Spelling:
+    group, word = node.get("group_size", 1), type_in("output_type", "uint8")(node)
+    if not 0 < group < 64:
+        raise ValueError(f"its groups have {group} codes")
+    bits = node.get("bits") or (node.get("radix") ** group - 1).bit_length()
+    return spelt("pack_codes", gives=(word,), axis=attr("axis", -1), group=group, group_bits=bits, word_bits=BITS[word])
+
+
+_LOSS = spelt("class_loss", reduced=lambda node: node.get("reduction") != "none")
+_SPECTRAL_TYPE = (type_in("output_datatype", "float32"),)
+_SPECTRAL_WINDOW = spelt("shaped_as_given", "shape", _SPECTRAL_TYPE)
+
 TABLE: dict[str, Entry] = {
     **{name: spelt(kind) for name, kind in _PLAIN.items()},
-    **{f"Reduce{name}": spelt(f"reduce_{kind}", "_ axes", **_REDUCE) for name, kind in _REDUCTIONS.items()},
+    **{f"Reduce{name}": spelt(f"reduce_{kind}", "_ axes", **REDUCE) for name, kind in _REDUCTIONS.items()},
     # Element by element
     "Cast": spelt("cast", gives=(type_in("to"),)),
     "CastLike": spelt("cast", "_ like", typed_like="like"),
@@ -187,9 +204,12 @@ TABLE: dict[str, Entry] = {
     "Split": spelt("split", "_ sizes", axis=attr("axis", 0), sizes=attr("split"), uneven=flag("num_outputs")),
     "Tile": spelt("tile", "_ multiples"),
     "Transpose": spelt("transpose", perm=attr("perm")),
+    "Trilu": spelt("triangle", "_ diagonal", upper=flag("upper", True)),
     # Making tensors
     "Bernoulli": _random(None),
     "ConstantOfShape": _constant_of_shape,
+    "EyeLike": spelt("transform", gives=(type_in("dtype"),)),
+    "Multinomial": spelt("multinomial", gives=(type_in("dtype", "int32"),), count=attr("sample_size", 1)),
     "OneHot": spelt("one_hot", "_ depth values", axis=attr("axis", -1), wraps=True, typed_like="values"),
     "RandomNormal": _random("float32"),
     "RandomNormalLike": _random(None),
@@ -199,31 +219,63 @@ TABLE: dict[str, Entry] = {
     # Ranking and selecting
     "ArgMax": spelt("arg_max", **_ARG_EXTREME),
     "ArgMin": spelt("arg_min", **_ARG_EXTREME),
+    "Compress": spelt("compress", "_ condition", axis=attr("axis")),
     "CumSum": spelt("cumsum", "_ axis", exclusive=flag("exclusive"), reverse=flag("reverse")),
     "NonMaxSuppression": spelt(
         "nms_per_class", "_ _ limit iou_threshold score_threshold", centered=flag("center_point_box")
     ),
     "NonZero": spelt("nonzero", by_axis=True),
     "TopK": spelt("top_k", "_ k", (None, "int64"), smallest=unless("largest", True), **same_names("k", axis=-1)),
+    "Unique": spelt("unique_slices", axis=attr("axis")),
+    # Sequences and optional values
+    "ConcatFromSequence": spelt("sequence_join", axis=attr("axis"), new_axis=flag("new_axis")),
+    "Optional": lambda node: spelt("identity" if node.input(0) else "declared"),
+    "OptionalHasElement": spelt("shaped_as_given", gives=("bool",), shape=()),
+    "SequenceAt": spelt("sequence_at", "_ position"),
+    "SequenceEmpty": spelt("sequence_of", dtype=type_in("dtype", "float32")),
+    "SequenceErase": spelt("sequence_erase", "_ position"),
+    "SequenceInsert": spelt("sequence_insert", "_ _ position"),
+    "SplitToSequence": spelt("sequence_split", "_ sizes", axis=attr("axis", 0), keep_dims=flag("keepdims", True)),
+    # Images
+    "AffineGrid": spelt("affine_grid", "_ size"),
+    "CenterCropPad": spelt("crop_or_pad", "_ sizes", axes=attr("axes")),
+    "Col2Im": spelt("columns_to_image", "_ size block"),
+    "MaxRoiPool": spelt("region_pool", size=attr("pooled_shape")),
+    "MaxUnpool": spelt("max_unpool", "_ _ output_shape", **POOL),
+    "RoiAlign": spelt("region_pool", size=lambda node: (node.get("output_height", 1), node.get("output_width", 1))),
+    # Signals
+    "BlackmanWindow": _SPECTRAL_WINDOW,
+    "DFT": _dft,
+    "HammingWindow": _SPECTRAL_WINDOW,
+    "HannWindow": _SPECTRAL_WINDOW,
+    "MelWeightMatrix": spelt("mel_matrix", "bands length", _SPECTRAL_TYPE),
+    "STFT": spelt("paired_stft", "_ step _ length", one_sided=flag("onesided", True)),
     # Layers
+    "Attention": spelt("attention", "_ _ _ mask past_key past_value lengths", **_HEADS),
     "AveragePool": spelt("avg_pool", counts_padding=flag("count_include_pad"), **POOL),
+    "CausalConvWithState": spelt("causal_conv", dilation=attr("dilation", 1)),
     "Conv": spelt("conv", **CONV),
     "ConvTranspose": spelt(
         "conv_transpose",
         **CONV | {"filter_layout": "IOS", "padding": _transposed_padding},
         **same_names("output_padding", "output_shape"),
     ),
+    "DeformConv": spelt("extended_conv", **CONV),
     "Einsum": spelt("einsum", equation=lambda node: str(node.get("equation"))),
     "Gemm": spelt("matmul", beta=attr("beta", 1.0), **GEMM),
     "GlobalAveragePool": spelt("avg_pool", channels_last=False),
     "GlobalLpPool": spelt("lp_pool", channels_last=False, p=attr("p", 2)),
     "GlobalMaxPool": spelt("max_pool", channels_last=False),
+    "GroupedMatMul": spelt("grouped_matmul", transpose_b=flag("transB")),
     "GRU": spelt("gru", linear_before_reset=flag("linear_before_reset"), **_RECURRENT),
+    "LinearAttention": spelt("linear_attention", value_heads=attr("v_num_heads"), **_HEADS),
     "LpPool": spelt("lp_pool", p=attr("p", 2), **POOL),
     "LSTM": spelt("lstm", input_forget=flag("input_forget"), **_RECURRENT),
     "MaxPool": spelt("max_pool", column_major=flag("storage_order"), **POOL),
+    "NegativeLogLikelihoodLoss": _LOSS,
     "Resize": _resize,
     "RNN": spelt("rnn", **_RECURRENT),
+    "SoftmaxCrossEntropyLoss": _LOSS,
     "Upsample": _resize,
     # Normalising
     "BatchNormalization": spelt(
@@ -250,7 +302,9 @@ TABLE: dict[str, Entry] = {
     "DequantizeLinear": spelt(
         "dequantize", "_ scale zero_point", (type_in("output_dtype"),), typed_like="scale", **_QUANTIZATION
     ),
+    "DequantizePacked": spelt("shaped_as_given", gives=(type_in("output_dtype"),), shape=attr("shape")),
     "MatMulInteger": spelt("matmul", "_ _ x_zero_point w_zero_point", ("int32",), requantizes=True),
+    "Pack": _pack,
     "QLinearConv": spelt(
         "conv", "_ x_scale x_zero_point _ w_scale w_zero_point y_scale y_zero_point", **REQUANTIZED, **CONV
     ),
@@ -260,4 +314,5 @@ TABLE: dict[str, Entry] = {
     "QuantizeLinear": spelt(
         "quantize", "_ scale zero_point", (type_in("output_dtype"),), typed_like="zero_point", **_QUANTIZATION
     ),
+    "Unpack": spelt("unpack_codes", "_ count", axis=attr("axis", -1)),
 }

@@ -91,5 +91,10 @@ WINDOW: dict[str, Any] = {
 CONV: dict[str, Any] = {**WINDOW, "filter_layout": "OIS", "groups": attr("group", 1)}
 POOL: dict[str, Any] = {**WINDOW, "kernel": attr("kernel_shape", ()), "ceil": flag("ceil_mode")}
 GEMM: dict[str, Any] = {"transpose_a": flag("transA"), "transpose_b": flag("transB"), "alpha": attr("alpha", 1.0)}
+REDUCE: dict[str, Any] = {
+    "axes": attr("axes", ()),
+    "keep_dims": flag("keepdims", True),
+    "empty_is_all": unless("noop_with_empty_axes"),
+}
 REQUANTIZED: dict[str, Any] = {"requantizes": True, "typed_like": "y_zero_point"}
 """For an operator on integers whose scales and zero points are among its parameters."""
