@@ -189,10 +189,13 @@ def _scan(node: Caller) -> list[Result]:
 
 @operator("switch", Trait.VIEW)
 def _switch(node: Node) -> list[Result]:
-    """x; condition. Gives x as its first result if that is false, and as its second if it is true."""
+    """x; condition. Gives x as the result of that index (the first for false), or else as the last."""
+    x, count = node.input(), len(node.op.outputs)
     if not node.known("condition"):
-        return [node.input()] * 2
-    return [NEVER, node.input()] if node.integer("condition") else [node.input(), NEVER]
+        # Whether a result exists depends on the data, so even a weight that passes through is no constant.
+        return [replace(x, role=Role.ACTIVATION) if x.constant else x] * count
+    taken = node.integer("condition")
+    return [x if index == (taken if 0 <= taken < count else count - 1) else NEVER for index in range(count)]
 
 
 @operator("merge", Trait.JOINS_BRANCHES, dtype=(0, "int32"))

@@ -7,7 +7,7 @@ import numpy as np
 from groupinfo.graph import Array, AtMost, Open, Shape
 from groupinfo.graph.dims import at_most, ceil_div, is_exact
 from groupinfo.ops.node import Node, require, shape_of
-from groupinfo.ops.registry import Trait, operator
+from groupinfo.ops.registry import Result, Trait, operator
 
 
 def _measured(node: Node) -> Shape:
@@ -18,6 +18,12 @@ def _measured(node: Node) -> Shape:
 def _shape(node: Node) -> Shape:
     """x; start, end (both optional)."""
     return (len(_measured(node)),)
+
+
+@operator("shapes", Trait.SHAPE_ONLY, dtype=("int32",), value=lambda node: [np.array(s, object) for s in node.shapes()])
+def _shapes(node: Node) -> list[Result]:
+    """Any number of operands."""
+    return [(len(shape),) for shape in node.shapes()]
 
 
 @operator("size", Trait.SHAPE_ONLY, dtype=("int32",), value=lambda node: np.array(math.prod(node.shape()), object))
@@ -74,3 +80,13 @@ def _range(node: Node) -> Shape:
     exact = any(node.tensors[name].dtype == "float64" for name in node.op.params.values())
     real = np.float64 if exact else np.float32
     return (max(0, math.ceil((real(limit) - real(start)) / real(delta))),)
+
+
+def _spaced(node: Node) -> Array:
+    return np.linspace(node.attr("start"), node.attr("stop"), node.integer("count"))
+
+
+@operator("linspace", dtype=("float32",), value=_spaced)
+def _linspace(node: Node) -> Shape:
+    """; start, stop, count."""
+    return node.dims("count")

@@ -116,3 +116,9 @@ def _batch_to_space(node: Node) -> Shape:
     shape, (block, crops) = node.shape(), _blocks(node, "crops")
     spatial = [dim * size - crop for dim, crop, size in zip(shape[1:], crops, block)]
     return (_divided(shape[0], math.prod(block)), *spatial, *shape[1 + len(block) :])
+
+
+@operator("invert_permutation", value=lambda _, order: np.argsort(order))
+def _invert_permutation(node: Node) -> Shape:
+    """A permutation."""
+    return node.shape()

@@ -1,11 +1,14 @@
 """Operators that keep only some elements, so that the data decides the size."""
 
 import math
+from collections import Counter
 
-from groupinfo.graph import Shape
+import numpy as np
+
+from groupinfo.graph import Array, Open, Shape
 from groupinfo.graph.dims import at_most, smaller
-from groupinfo.ops.node import Node
-from groupinfo.ops.registry import Result, operator
+from groupinfo.ops.node import Node, shape_of
+from groupinfo.ops.registry import Result, Trait, operator
 
 
 @operator("nonzero", dtype=("int64",), varies="how many elements are true")
@@ -32,3 +35,47 @@ def _nms_per_class(node: Node) -> Shape:
     """boxes, scores [batch, classes, n]; limit (for each class)."""
     batch, classes, boxes = node.shape(1)
     return _kept_boxes(node, boxes) * batch * classes, 3
+
+
+@operator("nms_combined", dtype=("float32", "float32", "float32", "int32"))
+def _nms_combined(node: Node) -> list[Result]:
+    """boxes, scores [batch, n, classes]; limit, class_limit, pad_per_class. Gives boxes, scores, classes and counts."""
+    (batch, _, classes), kept = node.shape(1), node.dims("limit")[0]
+    if node.attr("pad_per_class", False):
+        kept = smaller(kept, node.dims("class_limit")[0] * classes)
+    return [(batch, kept, 4), (batch, kept), (batch, kept), (batch,)]
+
+
+@operator("partition", varies="how the rows are shared out")
+def _partition(node: Node) -> list[Result]:
+    """x; parts (the result that each row goes to)."""
+    parts = shape_of(node.tensors[node.op.params["parts"]])
+    row, count = node.shape()[len(parts) :], len(node.op.outputs)
+    if node.known("parts"):
+        rows = Counter(node.ints("parts"))
+        return [(rows[index], *row) for index in range(count)]
+    return [(at_most(math.prod(parts)), *row) for _ in range(count)]
+
+
+def _stitched(node: Node, *arrays: Array) -> Array:
+    result = np.zeros(shape_of(node.output()), np.result_type(*arrays))
+    for index, rows in enumerate(arrays):
+        result[node.attr(f"indices_{index}")] = rows
+    return result
+
+
+@operator("stitch", Trait.MOVES, value=_stitched, varies="its indices")
+def _stitch(node: Node) -> Shape:
+    """Any number of parts; indices_0, indices_1 and so on (where the rows of each part go)."""
+    row = node.shape()[len(shape_of(node.tensors[node.op.params["indices_0"]])) :]
+    if not node.known(*node.op.params):
+        return (Open(), *row)
+    return (max((index for name in node.op.params for index in node.ints(name)), default=-1) + 1, *row)
+
+
+@operator("ctc_greedy", dtype=("int64", "int64", "int64", 0), varies="how many labels are decoded")
+def _ctc_greedy(node: Node) -> list[Result]:
+    """logits [time, batch, classes], lengths. Gives a sparse tensor's indices, values and shape, and the scores."""
+    time, batch, _ = node.shape()
+    labels = at_most(time * batch)
+    return [(labels, 2), (labels,), (2,), (batch, 1)]

@@ -1,0 +1,130 @@
+"""Lists of tensors. The first operand is the list, or the token that stands for it; either has `items`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from groupinfo.graph import Data, Items, Open, Shape, Tensor, Unknown
+from groupinfo.graph.dims import either, is_bounded, is_exact, larger, stored_shape
+from groupinfo.ops.node import Node
+from groupinfo.ops.registry import Result, Trait, operator
+
+
+def _items(node: Node) -> Items:
+    if (items := node.input().items) is None:
+        raise Unknown(node.input().note or "")
+    return items
+
+
+def _promised_shape(node: Node) -> Shape | None:
+    """The attribute `item_shape`, if it is whole. A lone -1 stands for an unknown rank."""
+    if not node.given("item_shape") or not node.known("item_shape"):
+        return None
+    shape = node.attr("item_shape")
+    shape = stored_shape(node.ints("item_shape")) if "item_shape" in node.op.params else shape
+    return shape if is_bounded(shape) else None
+
+
+def _item_shape(node: Node) -> Shape:
+    for shape in (_items(node).shape, _promised_shape(node)):
+        if shape is not None:
+            return shape
+    raise Unknown("reads a list that nothing has been stored in")
+
+
+def _changed(node: Node, items: Items) -> Tensor:
+    return Tensor("", node.input().dtype, (), items=items)
+
+
+def _holding(node: Node, count: int, shape: Shape, dtype: str | None) -> Tensor:
+    """The list once it holds `count` items, some of them of this shape."""
+    before = _items(node)
+    if before.shape is not None:
+        shape = tuple(map(either, before.shape, shape)) if len(before.shape) == len(shape) else (Open(),)
+    return _changed(node, Items(count, shape, dtype or before.dtype))
+
+
+@operator("new_list", dtype=("variant",))
+def _new_list(node: Node) -> Tensor:
+    """; count (left out: none yet), item_shape, dtype."""
+    count = node.dims("count")[0] if node.given("count") else 0
+    return Tensor("", "variant", (), items=Items(count, _promised_shape(node), node.attr("dtype", None)))
+
+
+@operator("new_array", Trait.STATEFUL, dtype=("resource", "float32"))
+def _new_array(node: Node) -> list[Result]:
+    """; as new_list, and grows (a write past its end extends it). Gives a handle, and the token."""
+    items = _new_list(node).items
+    assert items
+    return [(2,), Tensor("", "float32", (), items=replace(items, count=Open()) if node.attr("grows") else items)]
+
+
+def _count_with_indices(node: Node, count: int) -> int:
+    """The length of a list of `count` items that is extended to hold the attribute `indices`."""
+    return larger(count, max(node.ints("indices"), default=-1) + 1) if node.known("indices") else Open()
+
+
+@operator("list_from_rows", dtype=("variant",))
+def _list_from_rows(node: Node) -> Tensor:
+    """x; indices (where each row goes) and count, both optional."""
+    count, *shape = node.shape()
+    if node.given("indices"):
+        count = _count_with_indices(node, node.dims("count")[0] if node.given("count") else 0)
+    return Tensor("", "variant", (), items=Items(count, tuple(shape), node.input().dtype))
+
+
+@operator("list_set", Trait.UPDATES)
+def _list_set(node: Node) -> Tensor:
+    """list, item; index, grows."""
+    count = Open() if node.attr("grows", False) else _items(node).count
+    return _holding(node, count, node.shape(1), node.input(1).dtype)
+
+
+@operator("list_set_rows", Trait.UPDATES)
+def _list_set_rows(node: Node) -> Tensor:
+    """list, x; indices, grows."""
+    count = _items(node).count
+    count = _count_with_indices(node, count) if node.attr("grows", False) else count
+    return _holding(node, count, node.shape(1)[1:], node.input(1).dtype)
+
+
+@operator("list_push")
+def _list_push(node: Node) -> Tensor:
+    """list, item."""
+    return _holding(node, _items(node).count + 1, node.shape(1), node.input(1).dtype)
+
+
+@operator("list_pop")
+def _list_pop(node: Node) -> list[Result]:
+    """list; item_shape. Gives the rest of the list, and its last item."""
+    items = _items(node)
+    return [_changed(node, replace(items, count=items.count - 1 if items.count else 0)), _item_shape(node)]
+
+
+@operator("list_get", dtype=())
+def _list_get(node: Node) -> Shape:
+    """list; index, item_shape."""
+    return _item_shape(node)
+
+
+@operator("list_stack", dtype=())
+def _list_stack(node: Node) -> Shape:
+    """list; indices (left out: all), item_shape."""
+    taken = node.tensors[node.op.params["indices"]].shape if node.given("indices") else (_items(node).count,)
+    return (*(taken or (Open(),)), *_item_shape(node))
+
+
+@operator("list_concat", dtype=("float32", "int64"))
+def _list_concat(node: Node) -> list[Result]:
+    """list; item_shape. Gives the items end to end, and the length of each."""
+    count, (rows, *rest) = _items(node).count, _item_shape(node)
+    return [(count * rows, *rest), (count,)]
+
+
+@operator("list_length", Trait.SHAPE_ONLY, dtype=("int32",))
+def _list_length(node: Node) -> Result:
+    """list."""
+    items = node.input().items
+    if items is None or not is_exact([items.count]):
+        return ()
+    return Tensor("", "int32", (), data=Data.of(np.int32(items.count)))

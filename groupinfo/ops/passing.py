@@ -1,0 +1,26 @@
+"""Operators that hand their operands on unchanged."""
+
+from dataclasses import replace
+
+from groupinfo.graph import AtMost, Open, Tensor
+from groupinfo.graph.dims import format_shape
+from groupinfo.ops.node import Node, require
+from groupinfo.ops.registry import Result, Trait, operator
+
+
+@operator("identity_n")
+def _identity_n(node: Node) -> list[Result]:
+    """Any number of operands. Gives a copy of each."""
+    return [node.tensors[name] for name in node.op.inputs]
+
+
+@operator("ensure_shape", Trait.VIEW, Trait.MOVES)
+def _ensure_shape(node: Node) -> Tensor:
+    """x; shape (optional, and may be partly open). A run in which x has another shape fails."""
+    x, promised = node.input(), node.attr("shape", None)
+    if promised is None or x.shape is None:
+        return x if promised is None else replace(x, shape=promised)
+    pairs = list(zip(x.shape, promised))
+    fits = all(dim == other or isinstance(other, Open) or isinstance(dim, AtMost) for dim, other in pairs)
+    require(fits and len(x.shape) == len(promised), f"it demands the shape {format_shape(promised)}")
+    return replace(x, shape=tuple(dim if isinstance(other, Open) else other for dim, other in pairs))

@@ -1,0 +1,105 @@
+"""How one of TensorFlow's operator types is described: its kind, operands, results and attributes."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from groupinfo import limits
+from groupinfo.errors import ModelError
+from groupinfo.graph import Shape
+from groupinfo.graph.dtypes import BITS
+from groupinfo.readers.graphdef.attributes import Attributes
+
+Attrs = dict[str, Any]
+
+_RESULT = re.compile(r"(\??)(\w+)(?::(\w+)(?:=(\w+))?)?(?:\*(\w*))?(?:\[(\d*)\])?")
+
+
+class Port(NamedTuple):
+    """One result of a node."""
+
+    argument: str
+    """The name of the output that it is part of, by which function bodies refer to it."""
+    dtype: str | None = None
+    shape: Shape | None = None
+    auxiliary: bool = False
+
+
+class Translation(NamedTuple):
+    """A file does not carry TensorFlow's operator registry, so this also says what results a node has."""
+
+    kind: str
+    operands: str = "*"
+    """A word for each input: a digit is that data operand and a name a parameter.
+
+    `*` is any number of data operands, and `name*` of parameters. Several such lists have the same length.
+    """
+    results: str = "output"
+    """A word for each output, `?name:type=default*count[]`, of which only the name is required.
+
+    `?` marks a by-product that exists only if it is read. The type is a dtype or the attribute that holds one; left
+    out, the kind decides. The count is an attribute; a bare `*` gives a result for each type in a list of types.
+    `[]` or `[2]` is the fixed shape of a result that the kind has no rule for.
+    """
+    attrs: Attrs | Callable[[Attributes], Attrs] | None = None
+    """Our attributes. An entry `kind` replaces the kind, for a node that the usual one cannot describe exactly."""
+    functions: tuple[str, ...] = ()
+    """The attributes that name the functions it calls."""
+
+    def attrs_of(self, attributes: Attributes) -> Attrs:
+        return self.attrs(attributes) if callable(self.attrs) else dict(self.attrs or {})
+
+    def ports(self, attributes: Attributes) -> Sequence[Port]:
+        ports = []
+        for auxiliary, name, source, default, count, length in _words(self.results):
+            if not source or source in BITS or source in ("string", "variant"):
+                dtypes = [source]
+            elif count == "":
+                dtypes = attributes.dtypes(source)
+            else:
+                dtypes = [attributes.dtype(source) or default]
+            times = attributes.integer(count) if count else 1
+            limits.check_limit(times, limits.RESULTS, f"the results of {attributes.node.name}")
+            shape = None if length is None else (int(length),) if length else ()
+            ports += [Port(name, dtype, shape, bool(auxiliary)) for dtype in dtypes] * times
+        return ports
+
+    def arranged(self, node: Any, operands: Sequence[str]) -> tuple[tuple[str, ...], dict[str, str]]:
+        """A node's inputs as data operands and parameters."""
+        if self.operands == "*":
+            return tuple(operands), {}
+        words = self.operands.split()
+        lists = self.operands.count("*")
+        single = len(words) - lists
+        length = (len(operands) - single) // lists if lists else 0
+        if length < 0 or single + lists * length != len(operands):
+            wanted = f"{single}{' and lists of others' if lists else ''}"
+            raise ModelError(f"{node.name} ({node.op}) has {len(operands)} inputs, and takes {wanted}")
+        given = iter(operands)
+        placed, rest, params = {}, [], {}
+        for word in words:
+            if word == "*":
+                rest = [next(given) for _ in range(length)]
+            elif word.endswith("*"):
+                params |= {f"{word[:-1]}_{index}": next(given) for index in range(length)}
+            elif word.isdigit():
+                placed[word] = next(given)
+            else:
+                params[word] = next(given)
+        return (*(placed[word] for word in sorted(placed)), *rest), params
+
+
+@cache
+def _words(results: str) -> list[tuple[Any, ...]]:
+    return [match.groups() for match in _RESULT.finditer(results)]
+
+
+def table(rows: Mapping[str, Translation]) -> dict[str, Translation]:
+    """The translation of each type, from rows that may each name several."""
+    return {op_type: row for types, row in rows.items() for op_type in types.split()}
+
+
+def sized_as(kind: str, attrs: Attrs | None = None) -> Attrs:
+    """The attributes of a node that has the size of `kind`, and computes something else."""
+    return {**(attrs or {}), "kind": "sized_as", "like": kind}
