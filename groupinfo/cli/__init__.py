@@ -1,37 +1,22 @@
-"""A first `analyze --json`."""
+"""The `groupinfo` command."""
 
-import json
+import gc
+import io
+import os
+import signal
+import sys
 
-import click
-
-from groupinfo.groups import find_groups
-from groupinfo.inference import Bindings, infer
-from groupinfo.readers import read
+from groupinfo.cli.commands import program
 
 
-@click.group()
 def main() -> None:
-    pass
-
-
-@main.command()
-@click.argument("path")
-@click.option("--json", "as_json", is_flag=True)
-@click.option("--shape", multiple=True)
-def analyze(path: str, as_json: bool, shape: tuple[str, ...]) -> None:
-    model = infer(read(path), Bindings({k: json.loads(v) for k, _, v in (s.rpartition("=") for s in shape)}))
-    tensors = [
-        {"name": t.name, "shape": t.shape, "dtype": t.dtype, "bytes": t.nbytes, "exact": t.exact, "note": t.note}
-        for t in model.all_tensors().values()
-        if not t.constant
-    ]
-    groups = [
-        {
-            "name": g.name,
-            "kind": g.kind,
-            "bytes": g.nbytes,
-            "members": [{"name": m.tensor.name, "bytes": m.tensor.nbytes} for m in g.members],
-        }
-        for g in find_groups(model)
-    ]
-    click.echo(json.dumps({"model": {"inputs": model.main.read_inputs()}, "tensors": tensors, "groups": groups}))
+    """Set this process up for one short run, and run the command line."""
+    # A model's records live until the end, so looking for garbage among them is wasted time.
+    gc.disable()
+    # numpy's BLAS starts a thread for each core on import, and nothing here multiplies large matrices.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Unwind when terminated too, so that a half-written file is removed.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    program(prog_name="groupinfo")

@@ -1,0 +1,3 @@
+from groupinfo.cli import main
+
+main()

@@ -1,0 +1,57 @@
+"""Turning whatever stops a command into one message and an exit code."""
+
+import os
+import shlex
+import sys
+from typing import Any
+
+import click
+
+from groupinfo.errors import GroupInfoError, OpenInputsError
+from groupinfo.report.names import printable
+
+OVER_BUDGET = 1
+REFUSED = 2
+# What a shell reports for a process that the signal ended.
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+class Refusal(click.ClickException):
+    exit_code = REFUSED
+
+    def __init__(self, message: str) -> None:
+        super().__init__("\n".join(map(printable, message.split("\n"))))
+
+
+class Program(click.Group):
+    """Click's own exit code for Ctrl-C and for a closed pipe is 1, which here means a budget that fails."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["command line"] = ["groupinfo", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            command = (error.ctx or ctx).command_path
+            raise Refusal(f"{error.format_message().removesuffix('.')}. See '{command} --help'.") from error
+        except OpenInputsError as error:
+            raise Refusal(f"{error}\n{_command_to_paste(ctx.meta['command line'], error)}") from error
+        except GroupInfoError as error:
+            raise Refusal(str(error)) from error
+        except MemoryError as error:
+            raise Refusal("this machine ran out of memory") from error
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            # Python flushes stdout once more as it exits, and would complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(PIPE_CLOSED)
+
+
+def _command_to_paste(words: list[str], error: OpenInputsError) -> str:
+    missing = [word for option, values in error.options.items() for value in values for word in (option, value)]
+    blanks = "N and DIMS" if any(word.endswith("=DIMS") for word in missing) else "N"
+    return f"Put your sizes in place of {blanks}, and run:\n  {shlex.join([*words, *missing])}"

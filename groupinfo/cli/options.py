@@ -1,0 +1,91 @@
+"""The options that every command takes. Their Python names are the arguments of `groupinfo.analyze`."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from groupinfo.errors import UsageError
+from groupinfo.units import parse_size
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_NUMBER = re.compile(r"\s*\d{1,30}\s*", re.ASCII)
+
+
+def _dim(text: str) -> int:
+    if not _NUMBER.fullmatch(text):
+        raise UsageError(f"{text.strip()!r} is not a dimension; give a whole number, 0 or more")
+    return int(text)
+
+
+def _shape(text: str) -> tuple[int, ...]:
+    """`1,224,224,3`, `1x224x224x3` or `[1, 224, 224, 3]`; `[]` is a scalar."""
+    text = text.strip()
+    if text[:1] + text[-1:] in ("[]", "()"):
+        text = text[1:-1].strip().removesuffix(",")
+        if not text:
+            return ()
+    return tuple(map(_dim, re.split("[,xX]", text)))
+
+
+def assignments(flag: str, name: str, metavar: str, parse: Callable[[str], object], help: str) -> Any:
+    """A repeatable `NAME=VALUE` option that arrives as a dictionary."""
+
+    def collect(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, object]:
+        found: dict[str, object] = {}
+        for text in texts:
+            key, _, written = text.rpartition("=")  # A tensor's name may hold an equals sign.
+            if not key or not written:
+                raise click.BadParameter(f"{text!r} is not {metavar}")
+            try:
+                value = parse(written)
+            except UsageError as error:
+                raise click.BadParameter(f"in {text!r}, {error}") from error
+            if found.setdefault(key, value) != value:
+                raise click.BadParameter(f"{key!r} is given twice, with different values")
+        return found
+
+    return click.option(flag, name, metavar=metavar, multiple=True, callback=collect, help=help)
+
+
+def shape_option(flag: str, name: str, help: str) -> Any:
+    return assignments(flag, name, "NAME=DIMS", _shape, help)
+
+
+def _size(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
+    try:
+        return None if text is None else parse_size(text)
+    except UsageError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+_OPTIONS = (
+    shape_option("--shape", "shapes", "The shape of an input or any other tensor, as in x=1,224,224,3."),
+    assignments("--dim", "dims", "NAME=N", _dim, "The value of a named dimension, as in batch=8."),
+    assignments("--dtype", "dtypes", "NAME=TYPE", str, "The type of a tensor, where the file gives none."),
+    click.option("--output", "outputs", metavar="NAME", multiple=True, help="Keep only what this tensor needs."),
+    click.option("--signature", metavar="NAME", help="The entry point of a SavedModel or a .tflite."),
+    click.option("--group-op", "group_ops", metavar="OP", multiple=True, help="Let this operator type form groups."),
+    click.option(
+        "--target",
+        metavar="generic|npu|tflm",
+        help="What the plan may assume of the runtime. Default: tflm for a .tflite, else generic.",
+    ),
+    click.option(
+        "--overlap",
+        is_flag=True,
+        help="Let an output overwrite the consumed part of its input. "
+        "Only for single-threaded kernels that run front to back.",
+    ),
+    click.option("--keep-order", is_flag=True, help="Run the operators in the file's order."),
+    click.option("--keep-inputs", is_flag=True, help="Never overwrite the caller's inputs."),
+    click.option("--align", type=int, default=16, metavar="N", help="Align offsets to N bytes. Default: 16."),
+    click.option("--budget", metavar="SIZE", callback=_size, help="Exit with 1 unless it fits: 262144, 256KiB, 1.5MB."),
+)
+
+
+def analysis_options(command: _Command) -> _Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command

@@ -1,0 +1,87 @@
+"""From what a user hands over (a path, a message or a graph) to a sized model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias, cast
+
+from groupinfo.errors import GroupInfoError, OpenInputsError, UsageError
+from groupinfo.graph import Model
+from groupinfo.inference import Bindings, infer
+from groupinfo.readers import Message, read
+
+if TYPE_CHECKING:
+    from groupinfo.graph.networkx_graph import Graph
+
+ModelLike: TypeAlias = "str | PathLike[str] | Message | Graph"
+
+
+def load(
+    model: ModelLike,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    *,
+    dims: Mapping[str, int] | None = None,
+    dtypes: Mapping[str, str] | None = None,
+    outputs: str | Sequence[str] = (),
+    signature: str | None = None,
+) -> Graph:
+    """A model as a `networkx.DiGraph`, with every tensor sized. The arguments are those of `analyze`.
+
+    There is a node for each operator, input, weight and variable, with the attributes `kind`, `type`, `op`, `tensors`
+    and `bytes`. An edge has the `tensors` that flow along it, and their `bytes`.
+    """
+    from groupinfo.graph.networkx_graph import to_networkx
+
+    return to_networkx(sized(model, Bindings(shapes or {}, dims or {}, dtypes or {}, listed(outputs)), signature))
+
+
+def sized(model: ModelLike, bindings: Bindings, signature: str | None = None) -> Model:
+    if hasattr(model, "nodes"):
+        return _sized_graph(cast("Graph", model), bindings, signature)
+    stored = read(model, signature)
+    with blaming(stored.path):
+        try:
+            return infer(stored, bindings)
+        except OpenInputsError as error:
+            error.add_note("Give them as shapes={name: (1, 224, 224, 3)}, or a named dimension as dims={name: 8}.")
+            raise
+
+
+def _sized_graph(graph: Graph, bindings: Bindings, signature: str | None) -> Model:
+    """The model behind a graph from `load`, sized again if there is more to bind."""
+    from groupinfo.graph.networkx_graph import from_networkx
+
+    model = from_networkx(graph)
+    if signature is not None:
+        raise UsageError("a graph has one entry point; give the signature to groupinfo.load")
+    if bindings == Bindings():
+        return model
+    if model.source is None:
+        raise UsageError("a part of a graph keeps its sizes; give shapes, dims, dtypes and outputs to groupinfo.load")
+    stored, earlier = model.source
+    merged = Bindings(
+        {**earlier.shapes, **bindings.shapes},
+        {**earlier.dims, **bindings.dims},
+        {**earlier.dtypes, **bindings.dtypes},
+        bindings.outputs or earlier.outputs,
+    )
+    with blaming(model.path):
+        return infer(stored, merged)
+
+
+def listed(names: str | Sequence[str]) -> tuple[str, ...]:
+    """One name or several. A string is a sequence too, but nobody means its letters."""
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+@contextmanager
+def blaming(file: Path | None) -> Iterator[None]:
+    """Have an error from the block name the model's file."""
+    try:
+        yield
+    except GroupInfoError as error:
+        error.file = error.file or file
+        raise
