@@ -1,6 +1,7 @@
 """Operators that pick or replace elements by index."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def _packed_gather(node: Node) -> Shape:
 
 
 def _gathered_elements(node: Node, x: Array, indices: Array) -> Array:
-    positions = list(np.indices(indices.shape, sparse=True))
+    positions: list[Any] = list(np.indices(indices.shape, sparse=True))
     positions[node.axis(x.ndim, 0)] = indices
     return x[(*positions, ...)]
 

@@ -1,5 +1,6 @@
 """ONNX's `ModelProto`."""
 
+from groupinfo.schemas.hollow import LEFT_IN_FILE
 from groupinfo.schemas.protobuf import message_classes
 
 messages = message_classes(
@@ -17,9 +18,9 @@ messages = message_classes(
         "Attribute": """1:name:string 2:f:float? 3:i:int64? 4:s:bytes? 5:t:Tensor 6:g:Graph 7:floats:float*
             8:ints:int64* 9:strings:bytes* 14:tp:Type 20:type:int32 21:ref_attr_name:string
             22:sparse_tensor:SparseTensor""",
-        "Tensor": """1:dims:int64* 2:data_type:int32 4:float_data:float* 5:int32_data:int32* 6:string_data:bytes*
+        "Tensor": f"""1:dims:int64* 2:data_type:int32 4:float_data:float* 5:int32_data:int32* 6:string_data:bytes*
             7:int64_data:int64* 8:name:string 9:raw_data:bytes? 10:double_data:double* 11:uint64_data:uint64*
-            13:external_data:Entry* 14:data_location:int32""",
+            13:external_data:Entry* 14:data_location:int32 {LEFT_IN_FILE}""",
         "Entry": "1:key:string 2:value:string",
         "SparseTensor": "1:values:Tensor 2:indices:Tensor 3:dims:int64*",
         "Value": "1:name:string 2:type:Type",
@@ -47,6 +48,9 @@ ATTRIBUTE_FIELDS = {
     1: "f", 2: "i", 3: "s", 4: "t", 5: "g", 6: "floats", 7: "ints", 8: "strings", 11: "sparse_tensor", 13: "tp",
 }  # fmt: skip
 """The field that holds an attribute, by the attribute's type."""
+
+BULKY_FIELDS = ("raw_data", "float_data", "double_data")
+"""A tensor's fields that hold its elements as plain little-endian bytes."""
 
 EXTERNAL = 1
 """The `data_location` of a tensor whose bytes are in another file."""

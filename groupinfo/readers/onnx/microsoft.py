@@ -53,6 +53,7 @@ _HEADS: dict[str, Any] = {
     "heads": attr("num_heads"),
     "kv_heads": lambda node: node.get("kv_num_heads", node.get("num_heads")),
 }
+_NHWC_POOL: dict[str, Any] = {**POOL, "channels_last": True}
 _SELF_ATTENTION: dict[str, Any] = {
     "heads": attr("num_heads"),
     "widths": attr("qkv_hidden_sizes"),
@@ -79,7 +80,7 @@ TABLE: dict[str, Entry] = {
     "FusedGemm": _fused("matmul", 3, beta=attr("beta", 1.0), **GEMM),
     "FusedMatMul": _fused("matmul", 2, **GEMM),
     "Gelu": spelt("gelu", approximate=False),
-    "NhwcMaxPool": spelt("max_pool", **POOL | {"channels_last": True}),
+    "NhwcMaxPool": spelt("max_pool", **_NHWC_POOL),
     "TransposeMatMul": spelt("matmul", **GEMM),
     # Attention
     "Attention": spelt("self_attention", "_ _ _ mask past", **_SELF_ATTENTION),

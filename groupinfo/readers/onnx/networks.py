@@ -3,7 +3,6 @@
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from groupinfo.readers.onnx import control, fallback, microsoft, standard
 from groupinfo.readers.onnx.nodes import FileNode
 from groupinfo.readers.onnx.tensors import constant, declared, sparse_constant
 from groupinfo.readers.onnx.translation import Entry, Spelling
-from groupinfo.readers.source import unique_names
+from groupinfo.readers.source import Source, unique_names
 
 _TABLES: Mapping[str, Mapping[str, Entry]] = {"": standard.TABLE, "com.microsoft": microsoft.TABLE}
 
@@ -40,9 +39,9 @@ class _Scope:
 class Networks:
     """Reads a model's main graph, and collects in `functions` all that it calls."""
 
-    def __init__(self, model: Any, path: Path | None) -> None:
+    def __init__(self, model: Any, source: Source) -> None:
         self.functions: dict[str, Network] = {}
-        self._model, self._path = model, path
+        self._model, self._source = model, source
         self._local = {(_domain(f.domain), f.name, f.overload): f for f in model.functions}
         self._specialised: dict[tuple[Any, ...], str | None] = {}
         self._op_names: set[str] = set()
@@ -54,8 +53,8 @@ class Networks:
 
     def _graph(self, graph: Any, scope: _Scope) -> Network:
         tensors = _declared([*graph.value_info, *graph.output, *graph.input])
-        weights = [constant(stored.name, stored, self._path) for stored in graph.initializer]
-        weights += [sparse_constant(stored.values.name, stored, self._path) for stored in graph.sparse_initializer]
+        weights = [constant(stored.name, stored, self._source) for stored in graph.initializer]
+        weights += [sparse_constant(stored.values.name, stored, self._source) for stored in graph.sparse_initializer]
         tensors.update((weight.name, weight) for weight in weights)
         inputs = tuple(value.name for value in graph.input if not tensors[value.name].constant)
         outputs = tuple(value.name for value in graph.output)
@@ -115,13 +114,13 @@ class Networks:
             inputs = tuple(ABSENT if operand in scope.left_out else operand for operand in inputs)
         domain = _domain(stored.domain)
         version = scope.versions.get(domain, 1)
-        return FileNode(name, stored.op_type, domain, version, inputs, outputs, attributes, scope.tensors, self._path)
+        return FileNode(name, stored.op_type, domain, version, inputs, outputs, attributes, scope.tensors, self._source)
 
     def _constant(self, node: FileNode) -> Tensor:
         (name,), (spelling,) = node.outputs, node.attributes
         value = node.get(spelling)
         if spelling in ("value", "sparse_value"):
-            return (constant if spelling == "value" else sparse_constant)(name, value, self._path)
+            return (constant if spelling == "value" else sparse_constant)(name, value, self._source)
         if dtype := _LISTED_CONSTANTS.get(spelling):
             return Tensor(name, dtype, np.shape(value), Role.CONSTANT, Data.of(np.array(value, dtype)))
         return Tensor(name, "string", np.shape(value), Role.CONSTANT, Data.absent(f"{name} holds strings"))

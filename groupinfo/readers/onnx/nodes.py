@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from groupinfo import limits
 from groupinfo.graph import ABSENT, Array, Tensor, Unknown
+from groupinfo.readers.source import Source
 from groupinfo.schemas.onnx import ATTRIBUTE_FIELDS
 
 _LISTS = ("floats", "ints", "strings")
@@ -26,7 +26,7 @@ class FileNode:
     """The file's messages, with a function's references resolved."""
     tensors: Mapping[str, Tensor]
     """What has been read so far, of this graph and those around it."""
-    path: Path | None
+    source: Source
 
     def get(self, name: str, default: Any = None) -> Any:
         """An attribute as a number, a string, a tuple of those, or a message."""
@@ -42,7 +42,7 @@ class FileNode:
     def stored(self, index: int) -> Array | None:
         """An input's elements, if it is a small constant in this file."""
         tensor = self.tensors.get(self.input(index))
-        return tensor and small_array(tensor)
+        return small_array(tensor) if tensor else None
 
     def plain_attributes(self) -> dict[str, Any]:
         return {

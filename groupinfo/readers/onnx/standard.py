@@ -97,7 +97,7 @@ def _dropout(node: FileNode) -> Spelling:
 def _constant_of_shape(node: FileNode) -> Spelling:
     if "value" not in node.attributes:
         return spelt("fill", "shape", ("float32",), value=0.0)
-    filler = constant(node.name, node.get("value"), node.path)
+    filler = constant(node.name, node.get("value"), node.source)
     if (array := small_array(filler)) is None:
         return spelt("shaped_as_given", "shape", (filler.dtype,))
     return spelt("fill", "shape", (filler.dtype,), value=array.item())
@@ -157,6 +157,12 @@ def _pack(node: FileNode) -> Spelling:
     return spelt("pack_codes", gives=(word,), axis=attr("axis", -1), group=group, group_bits=bits, word_bits=BITS[word])
 
 
+_TRANSPOSED: dict[str, Any] = {
+    **CONV,
+    "filter_layout": "IOS",
+    "padding": _transposed_padding,
+    **same_names("output_padding", "output_shape"),
+}
 _LOSS = spelt("class_loss", reduced=lambda node: node.get("reduction") != "none")
 _SPECTRAL_TYPE = (type_in("output_datatype", "float32"),)
 _SPECTRAL_WINDOW = spelt("shaped_as_given", "shape", _SPECTRAL_TYPE)
@@ -255,11 +261,7 @@ TABLE: dict[str, Entry] = {
     "AveragePool": spelt("avg_pool", counts_padding=flag("count_include_pad"), **POOL),
     "CausalConvWithState": spelt("causal_conv", dilation=attr("dilation", 1)),
     "Conv": spelt("conv", **CONV),
-    "ConvTranspose": spelt(
-        "conv_transpose",
-        **CONV | {"filter_layout": "IOS", "padding": _transposed_padding},
-        **same_names("output_padding", "output_shape"),
-    ),
+    "ConvTranspose": spelt("conv_transpose", **_TRANSPOSED),
     "DeformConv": spelt("extended_conv", **CONV),
     "Einsum": spelt("einsum", equation=lambda node: str(node.get("equation"))),
     "Gemm": spelt("matmul", beta=attr("beta", 1.0), **GEMM),

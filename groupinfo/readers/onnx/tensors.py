@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from groupinfo.errors import ModelError
 from groupinfo.graph import Array, Data, Items, Open, Role, Shape, Tensor
 from groupinfo.graph.dtypes import BITS, NUMPY_TYPES
 from groupinfo.readers.external import external_data
+from groupinfo.readers.source import Source
 from groupinfo.schemas.onnx import DTYPES, EXTERNAL
 
 _PACKED_INTEGERS = ("int4", "uint4", "int2", "uint2")
@@ -52,23 +52,24 @@ def _dimension(dim: Any) -> int:
     return Open(None if dim.dim_param in ("", "?", "None", "-1") else dim.dim_param)
 
 
-def constant(name: str, stored: Any, path: Path | None) -> Tensor:
-    """A stored tensor of the model at `path`. Types that numpy lacks are decoded to the next wider one that it has."""
+def constant(name: str, stored: Any, source: Source) -> Tensor:
+    """A stored tensor. Types that numpy lacks are decoded to the next wider one that it has."""
     dtype, shape = DTYPES.get(stored.data_type), tuple(stored.dims)
     if dtype is None or dtype not in _DECODED:
         data = Data.absent(f"the elements of {name} ({dtype or 'of an unknown type'}) cannot be decoded")
     elif stored.data_location == EXTERNAL:
         place = {entry.key: entry.value for entry in stored.external_data}
         offset, length = int(place.get("offset") or 0), int(place.get("length") or _byte_count(dtype, shape))
-        data = external_data(path, place.get("location", ""), offset, length, partial(_decoded, name, dtype, shape))
+        decode = partial(_decoded, name, dtype, shape)
+        data = external_data(source.path, place.get("location", ""), offset, length, decode)
     else:
-        data = Data(lambda: _decoded(name, dtype, shape, _inline_bytes(stored, dtype)), math.prod(shape))
+        data = Data(lambda: _decoded(name, dtype, shape, _inline_bytes(stored, dtype, source)), math.prod(shape))
     return Tensor(name, dtype, shape, Role.CONSTANT, data)
 
 
-def sparse_constant(name: str, stored: Any, path: Path | None) -> Tensor:
+def sparse_constant(name: str, stored: Any, source: Source) -> Tensor:
     """A sparse tensor as the dense one that runtimes make of it."""
-    values, indices = constant(name, stored.values, path), constant(name, stored.indices, path)
+    values, indices = constant(name, stored.values, source), constant(name, stored.indices, source)
     assert values.data and indices.data
     shape = tuple(stored.dims)
     data = Data(partial(_densified, name, shape), math.prod(shape), (values.data, indices.data))
@@ -88,17 +89,20 @@ def _byte_count(dtype: str, shape: Shape) -> int:
     return (math.prod(shape) * BITS[dtype] + 7) // 8
 
 
-def _inline_bytes(stored: Any, dtype: str) -> bytes:
+def _inline_bytes(stored: Any, dtype: str, source: Source) -> bytes | memoryview:
+    if span := stored.left_in_file:
+        return memoryview(source.data)[span[0] : span[-1]]
     if stored.HasField("raw_data"):
         return bytes(stored.raw_data)
     field, layout = _LISTED.get(dtype, ("int32_data", f"<u{max(1, BITS[dtype] // 8)}"))
     return np.array(getattr(stored, field)).astype(layout).tobytes()
 
 
-def _decoded(name: str, dtype: str, shape: Shape, raw: bytes) -> Array:
+def _decoded(name: str, dtype: str, shape: Shape, raw: bytes | memoryview) -> Array:
     count, bits = math.prod(shape), BITS[dtype]
     if len(raw) != _byte_count(dtype, shape) or min(shape, default=0) < 0:
         raise ModelError(f"{name} holds {len(raw):,} bytes, which do not make {dtype} {list(shape)}")
+    elements: Array
     if dtype == "bfloat16":
         elements = (np.frombuffer(raw, "<u2").astype(np.uint32) << 16).view(np.float32)
     elif dtype in _PACKED_INTEGERS:

@@ -68,7 +68,7 @@ def type_in(name: str, default: str | None = None) -> Getter:
     return lambda node: DTYPES.get(node.get(name), default)
 
 
-def same_names(*names: str, **defaults: Any) -> dict[str, Getter]:
+def same_names(*names: str, **defaults: Any) -> dict[str, Any]:
     """Attributes that we call what the file calls them."""
     return {name: attr(name, default) for name, default in (dict.fromkeys(names) | defaults).items()}
 
