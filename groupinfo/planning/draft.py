@@ -6,9 +6,9 @@ from itertools import accumulate
 from groupinfo.planning.clusters import Cluster, Sharing
 from groupinfo.planning.links import Link
 from groupinfo.planning.pieces import Piece, disjoint, outline
-from groupinfo.planning.placement import Overlap, Packing, Rectangle
+from groupinfo.planning.placement import Overlap, Packing, Placement, Rectangle
 from groupinfo.planning.reuse import Reuse
-from groupinfo.planning.workload import Key, Workload
+from groupinfo.planning.workload import Workload
 
 _RECTANGLES_PER_CLUSTER = 512
 """Work in place no longer ties clusters of this size together: checking them would cost more than it can save."""
@@ -28,9 +28,10 @@ class Draft:
         self.lifetimes = workload.lifetimes(order)
         self.sharing = Sharing(workload, self.links)
         self.clusters = self.sharing.clusters
-        self._outlines = {cluster: outline(pieces) for cluster, pieces in self.pieces().items()}
+        pieces = self.pieces()
+        self._outlines = {cluster: outline(own) for cluster, own in pieces.items()}
 
-        free = self._free_operands(reuse)
+        free = self._free_operands(reuse, pieces) if reuse else {}
         self.in_place: dict[str, str] = {}
         """From a result to the operand that it lies on."""
         loads = self._loads() if in_place_above else None
@@ -39,7 +40,6 @@ class Draft:
                 self._work_in_place(step, options, free)
 
         self.live_bytes = self._loads()
-        self.blocks = list(self._outlines)
         self.overlaps: list[Reuse] = []
         self.packing = self._packing(free)
 
@@ -63,10 +63,17 @@ class Draft:
                 changes[last + 1] -= high - low
         return list(accumulate(changes[:-1]))
 
-    def _free_operands(self, reuse: Mapping[int, Sequence[Reuse]]) -> dict[int, list[Reuse]]:
+    def _free_operands(
+        self, reuse: Mapping[int, Sequence[Reuse]], pieces: Mapping[Cluster, Sequence[Piece]]
+    ) -> dict[int, list[Reuse]]:
         """By step, the options whose operand's bytes are needed by nothing else, at this step or later."""
         of, extent, interleaved = self.clusters.of, self.sharing.extent, self.sharing.interleaved
-        ending = {(cluster, *r[:2], r[3]) for cluster, rectangles in self._outlines.items() for r in rectangles}
+        ending = {
+            (cluster, low, high, last)
+            for cluster, own in pieces.items()
+            for low, high, _, last, key in own
+            if last == self.lifetimes[key][1]  # Or the piece only ends because a newer tensor takes it over.
+        }
         free = {}
         for step, index in enumerate(self.order):
             options = []
@@ -135,12 +142,12 @@ class Draft:
     def _packing(self, free: Mapping[int, Sequence[Reuse]]) -> Packing:
         """The clusters as blocks that start at 0, with the overlaps that the placer may use."""
         of, at = self.clusters.of, self.clusters.at
-        self._bases = [min(self._outlines[cluster])[0] for cluster in self.blocks]
+        self._bases = [min(self._outlines[cluster])[0] for cluster in self._outlines]
         blocks: list[list[Rectangle]] = [
             [(low - base, high - base, first, last) for low, high, first, last in self._outlines[cluster]]
-            for cluster, base in zip(self.blocks, self._bases)
+            for cluster, base in zip(self._outlines, self._bases)
         ]
-        self._index = index = {cluster: position for position, cluster in enumerate(self.blocks)}
+        index = {cluster: position for position, cluster in enumerate(self._outlines)}
         overlaps = []
         for step, options in free.items():
             options = [o for o in options if o.lead is not None and of[o.operand] is not of[o.result]]
@@ -154,13 +161,6 @@ class Draft:
             self.live_bytes[step] -= max(option.saving for option in options)
         return Packing(blocks, self.live_bytes, overlaps)
 
-    def shift(self, cluster: Cluster, offsets: Sequence[int]) -> int:
-        """What to add to a position in a cluster to get its offset in the arena."""
-        position = self._index[cluster]
-        return offsets[position] - self._bases[position]
-
-    def offset(self, key: Key, offsets: Sequence[int]) -> int:
-        cluster, place = self.clusters.of[key], self.sharing.interleaved.get(key)
-        if cluster not in self._index or not self.workload.sizes[key]:
-            return 0
-        return self.shift(cluster, offsets) + self.clusters.at[key] + (place.column if place else 0)
+    def shifts(self, placement: Placement) -> dict[Cluster, int]:
+        """For each cluster, what to add to a position in it to get the offset in the arena."""
+        return {cluster: offset - base for cluster, offset, base in zip(self._outlines, placement.offsets, self._bases)}

@@ -10,10 +10,7 @@ from groupinfo.graph.dtypes import BITS
 from groupinfo.groups import Group
 from groupinfo.ops import OPERATORS, Node, Trait
 from groupinfo.ops.registry import Box
-from groupinfo.planning.workload import Key, Room, Workload, round_up
-
-SIDE_BY_SIDE = "side by side"
-"""The purpose of the room in which a vendor operator finds its members."""
+from groupinfo.planning.workload import Key, Purpose, Room, Workload, round_up
 
 _STRIDED_MEMBERS = 1024
 
@@ -48,8 +45,8 @@ def find_links(workload: Workload, groups: Mapping[str, Group], inputs: Group | 
     for index, task in enumerate(workload.tasks):
         node = task.node
         operator = OPERATORS[node.op.kind]
-        if node.op.name in groups and Room(index, SIDE_BY_SIDE) in task.writes:
-            beside.append(_neighbours(workload, groups[node.op.name], Room(index, SIDE_BY_SIDE)))
+        if node.op.name in groups and (room := Room(index, Purpose.SIDE_BY_SIDE)) in task.writes:
+            beside.append(_neighbours(workload, groups[node.op.name], room))
         elif operator.joins:
             others += _join(workload, node)
         elif task.reads and node.op.inputs and node.op.inputs[0] == task.reads[0]:

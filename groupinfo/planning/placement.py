@@ -101,6 +101,10 @@ class Packing:
                 offsets[index] = offset
         return Placement(max(map(int.__add__, offsets, self._heights), default=0), offsets, order)
 
+    def largest_first(self) -> Placement:
+        """As TensorFlow Lite Micro does it: among equals, the later block goes first."""
+        return self.first_fit(sorted(range(len(self._blocks)), key=self._heights.__getitem__)[::-1])
+
     def quick(self) -> Placement:
         """The best of first fit in a few natural orders."""
         best = None

@@ -84,7 +84,7 @@ def _lead(node: Node, position: int, operand: Tensor, result: Tensor) -> int | N
     """How far below its operand a kernel that runs front to back, a row at a time, must start its result."""
     operator = OPERATORS[node.op.kind]
     before, after = operand.shape or (), result.shape or ()
-    if operand.items or min(BITS[operand.dtype or ""], BITS[result.dtype or ""]) < 8:
+    if operand.items or result.items or min(BITS[operand.dtype or ""], BITS[result.dtype or ""]) < 8:
         return None
     sizes = operand.nbytes or 0, result.nbytes or 0
     if operator.joins:

@@ -1,6 +1,7 @@
 """Finding the smallest arena among drafts. Sharing can make an arena larger, so each kind is kept only where it does not."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from groupinfo.planning.clusters import Sharing
@@ -27,16 +28,22 @@ class Layout(NamedTuple):
         return self.placement.height
 
 
-def greedy_layout(workload: Workload) -> Layout:
-    """The usual runtime planner: file order, nothing shared, largest first and the later first among equals."""
-    draft = Draft(workload, range(len(workload.tasks)), (), {})
-    sizes = [workload.padded[block.keys[0]] for block in draft.blocks]
-    return Layout(draft, draft.packing.first_fit(sorted(range(len(sizes)), key=lambda index: (-sizes[index], -index))))
+def greedy_layout(workload: Workload, links: Sequence[Link]) -> Layout:
+    """The usual runtime planner: file order, largest first, and only the links that the target demands."""
+    draft = Draft(workload, range(len(workload.tasks)), [link for link in links if link.kind == "beside"], {})
+    return Layout(draft, draft.packing.largest_first())
 
 
 def best_layout(workload: Workload, links: Sequence[Link], greedy: Layout) -> Layout:
+    layout = _search(workload, links, greedy)
+    if workload.options.overlap:  # More freedom can lead the search astray, and must never cost the user bytes.
+        plain = replace(workload, options=replace(workload.options, overlap=False))
+        layout = min(_search(plain, links, greedy), layout, key=lambda layout: layout.height)
+    return layout
+
+
+def _search(workload: Workload, links: Sequence[Link], greedy: Layout) -> Layout:
     reuse = find_reuse(workload)
-    required = [link for link in links if link.kind == "beside"]
     contiguous = [link for link in links if link.kind != "strided"]
     layouts: list[Layout] = []
     for draft in _drafts(workload, contiguous, reuse):
@@ -46,7 +53,7 @@ def best_layout(workload: Workload, links: Sequence[Link], greedy: Layout) -> La
         if min(layout.height for layout in layouts) <= layouts[0].draft.bound * _CLOSE_ENOUGH:
             break
     chosen = _polished(layouts, workload.options.effort)
-    if greedy.height < chosen.height and not any(len(link.parts) > 1 for link in required):
+    if greedy.height < chosen.height:
         chosen, reuse = greedy, {}
     return _with_harmless_links(chosen, links, reuse)
 

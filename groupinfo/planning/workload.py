@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum
 
 from groupinfo.graph import Network, Op, Role, Tensor
 from groupinfo.graph.order import predecessors
@@ -16,12 +17,18 @@ Span = tuple[int, int]
 """A first and a last step, both included."""
 
 
+class Purpose(Enum):
+    SCRATCH = "What its kernel asks the runtime for."
+    BODY = "Where its branches or its loop run."
+    SIDE_BY_SIDE = "Where a vendor operator finds its members."
+
+
 @dataclass(frozen=True, slots=True)
 class Room:
     """Bytes that a task needs for its own step only. As a key, it stands beside the names of tensors."""
 
     task: int
-    purpose: str
+    purpose: Purpose
 
 
 Key = str | Room
@@ -54,6 +61,11 @@ class Workload:
     """What must still be there at the end."""
     unknown: str | None
 
+    @property
+    def unshared_bytes(self) -> int:
+        """With bytes of its own for every tensor and scratch buffer."""
+        return sum(size for key, size in self.padded.items() if isinstance(key, str) or key.purpose is Purpose.SCRATCH)
+
     def lifetimes(self, order: Sequence[int]) -> dict[Key, Span]:
         """In order of birth. What is kept lives one step past the last, so that nothing takes its place there."""
         first: dict[Key, int] = dict.fromkeys(self.inputs, 0)
@@ -77,7 +89,7 @@ def build_workload(
     target: Target,
     options: PlanOptions,
     borrowed: Collection[str],
-    rooms: Mapping[str, Mapping[str, int]],
+    rooms: Mapping[str, Mapping[Purpose, int]],
 ) -> Workload:
     """`borrowed` tensors lie in a caller's arena. `rooms` gives, by operator name, the bytes for each purpose."""
     tensors = network.tensors
@@ -108,7 +120,7 @@ def build_workload(
         writes: tuple[Key, ...] = placed(name for name in op.writes if name in read or _is_written(name, node, target))
         scratch = tuple(round_up(size, target.alignment) for size in target.scratch(node))
         if scratch or op.name in rooms:
-            for purpose, size in {"scratch": sum(scratch), **rooms.get(op.name, {})}.items():
+            for purpose, size in {Purpose.SCRATCH: sum(scratch), **rooms.get(op.name, {})}.items():
                 if size:
                     sizes[room := Room(len(tasks), purpose)] = size
                     writes += (room,)
