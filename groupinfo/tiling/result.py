@@ -1,0 +1,32 @@
+"""What tiling answers."""
+
+from dataclasses import dataclass, field
+
+from groupinfo.graph import Model
+from groupinfo.planning import Plan
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    """Consecutive operators that now run strip by strip."""
+
+    ops: tuple[str, ...]
+    """Their names in the untiled model."""
+    strips: int
+    keeps_halos: bool
+    """Whether the rows that two strips share are kept for the second, or computed again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tiling:
+    model: Model = field(repr=False)
+    """The model as it was given, if there are no stretches."""
+    plan: Plan
+    before: Plan
+    """The plan of the untiled model."""
+    macs: int
+    """The multiply-accumulates of the untiled model."""
+    extra_macs: int = 0
+    stretches: tuple[Stretch, ...] = ()
+    obstacle: str | None = None
+    """What keeps the arena from being smaller. None if a budget was given and is met."""
