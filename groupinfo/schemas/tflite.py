@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from groupinfo.graph import Tensor
 from groupinfo.schemas.flatbuffer import Layout, layout
 
 IDENTIFIER = b"TFL3"
@@ -161,5 +162,5 @@ class OperatorOrigin:
 @dataclass(frozen=True, slots=True)
 class SubgraphOrigin:
     index: int
-    spare: tuple[TensorOrigin, ...]
+    spare: tuple[Tensor, ...]
     """The tensors that are no operand or result, such as those that only carry an LSTM's inner scales."""

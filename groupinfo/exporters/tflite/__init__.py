@@ -27,7 +27,7 @@ def write_tflite(model: Model, plan: Plan, stream: BinaryIO) -> None:
         _check_tensors(network)
     splice = Splice(model.origin)
     root = splice.root.read(schema.MODEL)
-    rewrite = Rewrite(splice, plan.places)
+    rewrite = Rewrite(splice, model, plan.places)
     _, numbers = rewrite.subgraph(model.main, plan, is_main=True)
     outputs = {numbers[name]: name for name in model.main.outputs}
     signatures = [_signature(splice, table, rewrite, outputs) for table in root["signatures"] or ()]

@@ -6,7 +6,7 @@ from typing import Any
 
 from groupinfo.errors import ExportError
 from groupinfo.exporters.tflite.splice import Entry, Splice, field_of
-from groupinfo.graph import ABSENT, Network, Op, Role, Tensor
+from groupinfo.graph import ABSENT, Model, Network, Op, Role, Tensor
 from groupinfo.planning.plan import Place, Plan
 from groupinfo.schemas import tflite as schema
 from groupinfo.schemas.flatbuffer import Table
@@ -26,7 +26,7 @@ _TYPE_CODES = {dtype: code for code, dtype in schema.DTYPES.items()}
 class Rewrite:
     """The root's lists as they are to be written, and the offset of every tensor."""
 
-    def __init__(self, splice: Splice, places: Mapping[str, Place]) -> None:
+    def __init__(self, splice: Splice, model: Model, places: Mapping[str, Place]) -> None:
         self._splice, self._places = splice, places
         root = splice.root.read(schema.MODEL)
         self._old_subgraphs: list[Table] = root["subgraphs"]
@@ -36,7 +36,9 @@ class Rewrite:
         self._code_indices = {
             schema.builtin_code(table.read(schema.CODE)): index for index, table in enumerate(root["codes"] or ())
         }
-        self.offsets = [[UNPLANNED] * len(table.read(schema.SUBGRAPH)["tensors"] or ()) for table in root["subgraphs"]]
+        self.offsets: list[list[int]] = [[] for _ in self.subgraphs]
+        for network in model.functions.values():
+            self.offsets[network.origin.index] = [_idle_offset(tensor) for tensor in network.tensors.values()]
         self.numbering: dict[int, dict[int, int]] = {}
         """For each subgraph that was rewritten, from the old index of each tensor that stays to its new one."""
 
@@ -55,16 +57,19 @@ class Rewrite:
         stays = {t.name for t in tensors if t.origin and (not is_main or t.name == t.origin.name)}
 
         # Old tensors keep their order, so that their numbers change only if some have gone.
-        old: dict[int, Tensor | schema.TensorOrigin] = {spare.index: spare for spare in network.origin.spare}
-        old |= {tensor.origin.index: tensor for tensor in tensors if tensor.name in stays}
+        spare = {tensor.origin.index: tensor for tensor in network.origin.spare}
+        old = spare | {tensor.origin.index: tensor for tensor in tensors if tensor.name in stays}
         numbering = self.numbering[index] = {before: after for after, before in enumerate(sorted(old))}
         listed = [*(old[before] for before in numbering), *(tensor for tensor in tensors if tensor.name not in stays)]
-        numbers = {ABSENT: -1} | {entry.name: at for at, entry in enumerate(listed) if isinstance(entry, Tensor)}
-        self.offsets[index] = [self._offset(entry) for entry in listed]
+        unused = {numbering[before] for before in spare}
+        numbers = {ABSENT: -1} | {tensor.name: at for at, tensor in enumerate(listed) if at not in unused}
+        self.offsets[index] = [
+            _idle_offset(tensor) if at in unused else self._offset(tensor) for at, tensor in enumerate(listed)
+        ]
 
         table = self._old_subgraphs[network.origin.index]
         changes: dict[str, Any] = {
-            "tensors": [self._tensor(entry, entry.name in stays) for entry in listed],
+            "tensors": [self._tensor(tensor, renamed=at >= len(old)) for at, tensor in enumerate(listed)],
             "inputs": tuple(numbers[name] for name in network.inputs),
             "outputs": tuple(numbers[name] for name in network.outputs),
             "operators": [
@@ -90,14 +95,12 @@ class Rewrite:
         self.offsets.append([])
         return len(self.subgraphs) - 1
 
-    def _offset(self, entry: Tensor | schema.TensorOrigin) -> int:
-        if isinstance(entry, Tensor) and entry.role is not Role.STATE and entry.name in self._places:
-            return self._places[entry.name].offset
+    def _offset(self, tensor: Tensor) -> int:
+        if tensor.role is not Role.STATE and tensor.name in self._places:
+            return self._places[tensor.name].offset
         return UNPLANNED
 
-    def _tensor(self, tensor: Tensor | schema.TensorOrigin, stays: bool) -> Entry:
-        if not isinstance(tensor, Tensor):
-            return self._splice.table_at(tensor.position)
+    def _tensor(self, tensor: Tensor, renamed: bool) -> Entry:
         origin = tensor.origin
         if origin is None:
             assert tensor.data and tensor.dtype == "int32"
@@ -106,7 +109,7 @@ class Rewrite:
             return self._splice.new(
                 schema.TENSOR, name=tensor.name, shape=tensor.shape, type=_TYPE_CODES["int32"], buffer=buffer
             )
-        changes: dict[str, Any] = {} if stays else {"name": tensor.name}
+        changes: dict[str, Any] = {"name": tensor.name} if renamed else {}
         if tensor.role is not Role.STATE and tensor.shape != origin.shape:
             changes |= {"shape": tensor.shape, "shape_signature": None, "has_rank": True}
         return self._splice.edited(self._splice.table_at(origin.position), schema.TENSOR, **changes)
@@ -147,3 +150,8 @@ class Rewrite:
             options_type=schema.OPTIONS_TYPES.get(builtin),
             options=self._splice.new(schema.OPTIONS[builtin], **op.attrs) if builtin in schema.OPTIONS else None,
         )
+
+
+def _idle_offset(tensor: Tensor) -> int:
+    """For a tensor that no step touches. Left to itself, the runtime would lay all of those end to end."""
+    return 0 if tensor.role is Role.ACTIVATION else UNPLANNED

@@ -88,7 +88,9 @@ class _File:
         for op in ops:
             for name in op.writes:
                 tensors[name] = _as_result(tensors[name], op, name in ranked, batched)
-        spare = tuple(tensor.origin for name, tensor in tensors.items() if name not in used)
+        spare = tuple(
+            replace(tensor, shape=tensor.origin.shape) for name, tensor in tensors.items() if name not in used
+        )
         return Network(
             self._functions[index], ops, tensors, inputs, outputs, origin=schema.SubgraphOrigin(index, spare)
         )

@@ -1,0 +1,207 @@
+"""What each of TensorFlow Lite Micro's reference kernels asks of the arena, in bytes on a 64-bit host.
+
+Pointers are narrower on a microcontroller, so its structures are no larger than these.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from groupinfo.graph import Tensor
+from groupinfo.ops import Node
+
+Sizes = tuple[int, ...]
+
+_QUANTISED = ("int8", "int16")
+_NOTHING = Tensor("")
+
+
+@dataclass(frozen=True, slots=True)
+class Kernel:
+    options: int = 0
+    """The operator's parsed options, with any padding before them."""
+    data: int = 0
+    """The structure that the kernel keeps for each operator."""
+    tables: Callable[[Node], Sizes] = lambda _: ()
+    """Further persistent buffers, whose sizes depend on the operands."""
+    scratch: Callable[[Node], Sizes] = lambda _: ()
+    in_place: bool = False
+    front_to_back: bool = False
+    looks: int = 1
+    """How often it opens each of its tensors while the model loads."""
+
+
+def _operand(node: Node, index: int = 0) -> Tensor:
+    return node.input(index) if node.has(index) else _NOTHING
+
+
+def _result(node: Node) -> Tensor:
+    return node.tensors[node.op.writes[0]] if node.op.writes else _NOTHING
+
+
+def _rank(tensor: Tensor) -> int:
+    return len(tensor.shape or ())
+
+
+def _elements(tensor: Tensor, axes: slice = slice(None)) -> int:
+    """0 where the size is unknown: the plan then says that it is incomplete."""
+    return 0 if tensor.nbytes is None else int(math.prod((tensor.shape or ())[axes]))
+
+
+def _channels(node: Node) -> int:
+    return _elements(_result(node), slice(-1, None) if node.attr("channels_last", True) else slice(1, 2))
+
+
+def _multipliers(node: Node) -> Sizes:
+    """A multiplier and a shift for each output channel, even where nothing is quantised."""
+    return (4 * _channels(node),) * 2
+
+
+def _dense_multipliers(node: Node) -> Sizes:
+    quantization = _operand(node, 1).quantization
+    return _multipliers(node) if quantization and len(quantization.scales) > 1 else ()
+
+
+def _dims(node: Node) -> Sizes:
+    """A writable copy of the result's shape."""
+    return (4 + 4 * _rank(_result(node)),)
+
+
+def _when(dtype: str, *sizes: int) -> Callable[[Node], Sizes]:
+    return lambda node: sizes if _operand(node).dtype == dtype else ()
+
+
+def _matmul_tables(node: Node) -> Sizes:
+    """The kernel wants its second operand transposed, and keeps the transposed copies for good."""
+    sizes = [*_dims(node), *((28,) if _operand(node).dtype in _QUANTISED else ())]
+    for index, copied in enumerate((node.attr("transpose_a", False), not node.attr("transpose_b", False))):
+        if copied:
+            operand = _operand(node, index)
+            sizes += 24, 4 + 4 * _rank(operand), int(operand.nbytes or 0)
+    return tuple(sizes)
+
+
+def _unpacked_filter(node: Node) -> Sizes:
+    weights = _operand(node, 1)
+    return (_elements(weights),) if weights.dtype == "int4" else ()
+
+
+def _transposed_sums(node: Node) -> Sizes:
+    dtype, bias = _operand(node).dtype, _operand(node, 2)
+    if dtype not in _QUANTISED:
+        return ()
+    widened_bias = (8 * _elements(bias),) if dtype == bias.dtype == "int16" else ()
+    return (4 if dtype == "int8" else 8) * _elements(_result(node)), *widened_bias
+
+
+def _reduction_indices(node: Node) -> Sizes:
+    rank, axes = _rank(_operand(node)), node.op.params.get("axes")
+    return 4 * rank, 4 * (_elements(node.tensors[axes]) if axes else rank)
+
+
+def _reduction_sums(node: Node) -> Sizes:
+    sums = (4 * _elements(_result(node)),) if _operand(node).dtype in _QUANTISED else ()
+    return *sums, *_reduction_indices(node)
+
+
+def _mirror_indices(node: Node) -> Sizes:
+    return (4 * _rank(_operand(node)),) * 2
+
+
+def _lstm_gates(node: Node) -> Sizes:
+    """Each as large as the cell's state, which follows the output's among the operands."""
+    (_, state), *_ = node.attr("directions")
+    return (int(_operand(node, state + 1).nbytes or 0),) * 4
+
+
+def _svdf_sums(node: Node) -> Sizes:
+    features = 4 * _elements(_operand(node), slice(1)) * _elements(_operand(node, 1), slice(1))
+    return (features, 4 * _elements(_result(node))) if _operand(node).dtype == "int8" else (features,)
+
+
+def _detection_lists(node: Node) -> Sizes:
+    options, boxes = node.attr("vendor"), _elements(_operand(node), slice(1, 2))
+    kept, classes = int(options["max_detections"]), int(options.get("num_classes", 0))
+    words = (
+        4,
+        _elements(_operand(node, 1), slice(2, 3)),
+        1,
+        1,
+        kept,
+        kept,
+        1,
+        kept,
+        max(classes, kept),
+        min(boxes, kept),
+    )
+    return boxes, *(4 * boxes * count for count in words)
+
+
+def _pointwise(options: int = 0, data: int = 0, looks: int = 1) -> Kernel:
+    return Kernel(options, data, in_place=True, front_to_back=True, looks=looks)
+
+
+_KERNELS = {
+    "ceil cos exp floor floor_div floor_mod log logical_and logical_not logical_or": _pointwise(),
+    "maximum minimum neg round sin sqrt square": _pointwise(),
+    "abs prelu relu rsqrt": _pointwise(data=28),
+    "equal not_equal less less_equal greater greater_equal quantize dequantize": _pointwise(data=32),
+    "add": _pointwise(8, 60),
+    "sub": _pointwise(8, 52),
+    "mul": _pointwise(4, 36),
+    "div": _pointwise(4, 28),
+    "cast": _pointwise(8),
+    "elu": _pointwise(data=256),
+    "hard_swish": _pointwise(data=20),
+    "leaky_relu": _pointwise(4, 24),
+    "relu6": _pointwise(data=8),
+    "select": _pointwise(data=1),
+    "sigmoid": _pointwise(data=16),
+    "squared_difference": _pointwise(data=112),
+    "tanh": _pointwise(data=16, looks=2),
+    "softmax": Kernel(4, 80, _when("int16", 1026, 1026), in_place=True),
+    "log_softmax": Kernel(tables=_when("int8", 40), in_place=True),
+    "l2_normalize": Kernel(4, 4, in_place=True),
+    "update": Kernel(in_place=True),
+    "conv": Kernel(28, 80, _multipliers, _unpacked_filter, front_to_back=True, looks=2),
+    "conv_transpose": Kernel(20, 88, _multipliers, _transposed_sums, looks=2),
+    "dense": Kernel(36, 72, _dense_multipliers, _unpacked_filter, front_to_back=True),
+    "matmul": Kernel(4, 32, _matmul_tables, front_to_back=True),
+    "avg_pool max_pool": Kernel(40, 32, front_to_back=True),
+    "lp_pool": Kernel(40, tables=_dims, front_to_back=True),
+    "concat": Kernel(8, 80, front_to_back=True, looks=2),
+    "pad": Kernel(data=56, front_to_back=True),
+    "reduce_mean reduce_sum": Kernel(4, 44, scratch=_reduction_sums, looks=2),
+    "reduce_max reduce_min reduce_all": Kernel(4, 44, scratch=_reduction_indices, looks=2),
+    "add_n": Kernel(tables=_when("int8", 40), scratch=lambda node: (8 * len(node.op.inputs),)),
+    "cumsum": Kernel(4, tables=_when("int8", 36)),
+    "batch_to_space broadcast_shapes broadcast_to fill fill_like read_variable": Kernel(),
+    "reverse slice transpose unsqueeze": Kernel(),
+    "arg_max arg_min resize shape split": Kernel(4),
+    "stack unstack": Kernel(8),
+    "reshape squeeze": Kernel(36),
+    "strided_slice": Kernel(24, 84),
+    "space_to_batch": Kernel(data=4),
+    "depth_to_space space_to_depth": Kernel(4, tables=_dims),
+    "gather": Kernel(8, 16, _dims),
+    "gather_nd": Kernel(tables=_dims),
+    "stateful_lstm": Kernel(16, 688, scratch=_lstm_gates),
+    "svdf": Kernel(12, 36, scratch=_svdf_sums),
+    "detection_postprocess": Kernel(data=112, scratch=_detection_lists),
+    "branch while": Kernel(8, 8),
+    "call_once": Kernel(4, 8),
+    "variable_handle": Kernel(20, 4),
+    "assign_variable": Kernel(),
+}
+KERNELS = {kind: kernel for kinds, kernel in _KERNELS.items() for kind in kinds.split()}
+"""By kind. The runtime has no kernel for any other, unless the application brings one."""
+
+_MIRROR_PAD = Kernel(4, 20, scratch=_mirror_indices)
+_UNMEASURED = Kernel(48, 128)
+"""An allowance for a kernel that the application brings: as much as all but a few of the runtime's own take."""
+
+
+def kernel_of(node: Node) -> Kernel:
+    if node.op.kind == "pad" and node.attr("mode", "constant") != "constant":
+        return _MIRROR_PAD
+    return KERNELS.get(node.op.kind, _UNMEASURED)
