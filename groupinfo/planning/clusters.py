@@ -26,7 +26,7 @@ class Clusters:
         return list(dict.fromkeys(self.of.values()))
 
     def merge(self, fixed: Key, moved: Key, distance: int) -> tuple[Cluster, Cluster, int]:
-        """Put `moved` at this distance past `fixed`. Returns the surviving cluster, the other, and how far that moved."""
+        """Put `moved` this far past `fixed`. Returns the surviving cluster, the other, and how far that moved."""
         survivor, other, shift = self.of[fixed], self.of[moved], self.at[fixed] + distance - self.at[moved]
         if len(survivor.keys) < len(other.keys):
             survivor, other, shift = other, survivor, -shift
@@ -55,7 +55,7 @@ class Sharing:
         self.clusters = Clusters(workload.sizes)
         self.interleaved: dict[Key, Interleaved] = {}
         self.held: list[tuple[Link, Part]] = []
-        self.refused: dict[tuple[Link, int], str] = {}
+        self.refused: dict[Part, str] = {}
         strided = []
         for link in links:
             if link.kind == "strided":
@@ -91,7 +91,7 @@ class Sharing:
                 self.held += ((link, part) for part in parts)
             else:
                 reason = "its bytes are part of another tensor or group, and can lie in only one place"
-                self.refused |= {(link, part.position): reason for part in parts}
+                self.refused |= dict.fromkeys(parts, reason)
 
     def _interleave(self, links: list[Link]) -> None:
         """From the outermost concat inwards, so that every member learns the tensor whose rows it finally lies in."""
@@ -116,7 +116,7 @@ class Sharing:
                     self.interleaved |= dict.fromkeys(views, place)
                     self.held.append((link, part))
                     continue
-                self.refused[link, part.position] = reason
+                self.refused[part] = reason
         for key, place in self.interleaved.items():
             if clusters.of[key] is not clusters.of[place.whole]:
                 clusters.merge(place.whole, key, 0)

@@ -5,8 +5,8 @@ from itertools import accumulate
 
 from groupinfo.planning.clusters import Cluster, Sharing
 from groupinfo.planning.links import Link
+from groupinfo.planning.packing import Overlap, Packing, Placement, Rectangle
 from groupinfo.planning.pieces import Piece, disjoint, outline
-from groupinfo.planning.placement import Overlap, Packing, Placement, Rectangle
 from groupinfo.planning.reuse import Reuse
 from groupinfo.planning.workload import Workload
 

@@ -1,8 +1,8 @@
 """Where one tensor could lie inside another with no copy: views, slices, concats and side-by-side groups."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from groupinfo.graph import Shape, Tensor, Unknown
@@ -15,7 +15,7 @@ from groupinfo.planning.workload import Key, Purpose, Room, Workload, round_up
 _STRIDED_MEMBERS = 1024
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Part:
     position: int
     """Among the operator's operands, or its results."""
@@ -35,6 +35,10 @@ class Link:
     """Why each operand that is not among the parts has to be copied."""
     rows: int = 1
     """For a strided link: the number of rows, of which `Part.offset` is within the first."""
+
+    def only(self, parts: Container[Part]) -> "Link":
+        kept = tuple(part for part in self.parts if part in parts)
+        return self if len(kept) == len(self.parts) else replace(self, parts=kept)
 
 
 def find_links(workload: Workload, groups: Mapping[str, Group], inputs: Group | None) -> list[Link]:

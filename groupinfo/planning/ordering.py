@@ -12,9 +12,8 @@ from groupinfo.planning.clusters import Sharing
 from groupinfo.planning.reuse import Reuse
 from groupinfo.planning.workload import Key, Workload
 
-_BEAM = 12
-_WINDOW = 96
-"""The steps on each side of the peak that one search may reorder."""
+_SEARCHES = ((96, 12), (384, 6), (48, 96))
+"""The steps on each side of the peak that a search may reorder, and its beam. Each starts where the last one fails."""
 _MOVES = 40_000
 _ATOMS_PER_CLUSTER = 128
 
@@ -30,7 +29,7 @@ class _State(NamedTuple):
 
 
 class Scheduler:
-    """Memory is a set of atoms: runs of bytes that one task makes, and that are freed once all their users have run."""
+    """Memory is a set of atoms: runs of bytes that one task makes, and that are free once all their users have run."""
 
     def __init__(self, workload: Workload, sharing: Sharing, reuse: Mapping[int, Sequence[Reuse]]) -> None:
         self._workload = workload
@@ -78,15 +77,16 @@ class Scheduler:
         other = self._depth_first()
         if max((profile := self._profile(other))[0]) < max(during):
             order, (during, after) = other, profile
-        while (peak := max(during)) > self.floor and self._moves > 0:
-            centre = during.index(peak)
-            start, stop = max(0, centre - _WINDOW), min(len(order), centre + _WINDOW)
-            better = self._search(order, start, stop, after[start - 1] if start else self._start, peak)
-            if better is None:
-                break
-            order[start:stop] = better
-            during, after = self._profile(order)
-            self._moves -= len(order)
+        for reach, beam in _SEARCHES:
+            while (peak := max(during)) > self.floor and self._moves > 0:
+                centre = during.index(peak)
+                start, stop = max(0, centre - reach), min(len(order), centre + reach)
+                better = self._search(order, start, stop, after[start - 1] if start else self._start, peak, beam)
+                if better is None:
+                    break
+                order[start:stop] = better
+                during, after = self._profile(order)
+                self._moves -= len(order)
         return order
 
     def _profile(self, order: Sequence[int]) -> tuple[list[int], list[int]]:
@@ -120,12 +120,17 @@ class Scheduler:
                 pending += ((earlier, False) for earlier in sorted(before[index], reverse=True) if earlier not in seen)
         return order
 
-    def _search(self, order: Sequence[int], start: int, stop: int, live: int, limit: int) -> list[int] | None:
-        """An order of the steps from `start` to `stop` that stays below `limit`, by a beam over sets of finished tasks."""
+    def _search(
+        self, order: Sequence[int], start: int, stop: int, live: int, limit: int, beam: int
+    ) -> list[int] | None:
+        """An order of the steps from `start` to `stop` that stays below `limit`, searching sets of finished tasks."""
         tasks = order[start:stop]
         bit = {index: 1 << position for position, index in enumerate(tasks)}
         needs = [sum(bit.get(earlier, 0) for earlier in self._workload.before[index]) for index in tasks]
-        frees = [[later for later, mask in enumerate(needs) if mask >> position & 1] for position in range(len(tasks))]
+        frees: list[list[int]] = [[] for _ in tasks]
+        for later, mask in enumerate(needs):
+            for position in _members(mask):
+                frees[position].append(later)
         users: dict[int, int] = {}
         for index in tasks:
             for atom in self._uses[index]:
@@ -158,7 +163,7 @@ class Scheduler:
         ready = sum(1 << position for position, mask in enumerate(needs) if not mask)
         layers[0][0] = _State(self.floor, live, 0, ready, ())
         for layer, following in pairwise(layers):
-            for state in sorted(layer.values())[: _BEAM if self._moves > 0 else 1]:
+            for state in sorted(layer.values())[: beam if self._moves > 0 else 1]:
                 successors = []
                 for position in _members(state.ready):
                     successor = run(state, position)

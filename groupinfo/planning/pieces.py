@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from groupinfo.planning.placement import Rectangle
+from groupinfo.planning.packing import Rectangle
 from groupinfo.planning.workload import Key
 
 

@@ -1,4 +1,4 @@
-"""Finding the smallest arena among drafts. Sharing can make an arena larger, so each kind is kept only where it does not."""
+"""Finding the smallest arena among drafts. Sharing can make an arena larger, so it is kept only where it does not."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from groupinfo.planning.clusters import Sharing
 from groupinfo.planning.draft import Draft
-from groupinfo.planning.links import Link
+from groupinfo.planning.links import Link, Part
 from groupinfo.planning.ordering import Scheduler
-from groupinfo.planning.placement import Placement
+from groupinfo.planning.packing import Placement
+from groupinfo.planning.placer import improve, place
 from groupinfo.planning.reuse import Reuse, find_reuse
 from groupinfo.planning.workload import Workload
 
@@ -49,7 +50,7 @@ def _search(workload: Workload, links: Sequence[Link], greedy: Layout) -> Layout
     for draft in _drafts(workload, contiguous, reuse):
         best = min((layout.height for layout in layouts), default=None)
         if best is None or draft.packing.floor < best:
-            layouts.append(Layout(draft, draft.packing.quick()))
+            layouts.append(Layout(draft, place(draft.packing)))
         if min(layout.height for layout in layouts) <= layouts[0].draft.bound * _CLOSE_ENOUGH:
             break
     chosen = _polished(layouts, workload.options.effort)
@@ -70,12 +71,21 @@ def _drafts(workload: Workload, links: Sequence[Link], reuse: Mapping[int, Seque
     yield first
     if first.in_place:
         yield Draft(workload, first.order, links, reuse, in_place_above=first.bound)
-    for kinds in ({"view", "beside", "join"}, {"view", "beside"}):
-        fewer = [link for link in links if link.kind in kinds or not link.parts]
-        if len(fewer) < len(links):
-            links = fewer
-            yield Draft(workload, first.order, links, reuse)
+    for fewer in _fewer_parts(workload, links):
+        yield Draft(workload, first.order, [link.only(fewer) for link in links], reuse)
     yield from others
+
+
+def _fewer_parts(workload: Workload, links: Sequence[Link]) -> Iterator[set[Part]]:
+    """Without slices, then also with only the largest member of each concat, then with none."""
+    joins = [link.parts for link in links if link.kind == "join" and link.parts]
+    largest = [max(parts, key=lambda part: workload.sizes[part.name]) for parts in joins]
+    fixed = {part for link in links if link.kind in ("view", "beside") for part in link.parts}
+    count = sum(len(link.parts) for link in links)
+    for parts in (fixed.union(*joins), fixed.union(largest), fixed):
+        if len(parts) < count:
+            count = len(parts)
+            yield parts
 
 
 def _polished(layouts: list[Layout], effort: int) -> Layout:
@@ -84,29 +94,30 @@ def _polished(layouts: list[Layout], effort: int) -> Layout:
     hopeful = [layout for layout in layouts if layout.draft.packing.floor * _CLOSE_ENOUGH < best.height]
     for draft, placement in sorted(hopeful, key=lambda layout: layout.height):
         if draft.packing.floor < best.height:
-            placement = draft.packing.improve(placement, effort // len(hopeful))
+            placement = improve(draft.packing, placement, effort // len(hopeful))
             if placement.height < best.height:
                 best = Layout(draft, placement)
     return best
 
 
 def _with_harmless_links(layout: Layout, links: Sequence[Link], reuse: Mapping[int, Sequence[Reuse]]) -> Layout:
-    """Add the concats that the layout lacks, the largest first, halving any batch that would make the arena grow."""
+    """Add the concat members that the layout lacks, the largest first, halving any batch that makes the arena grow."""
     workload, order = layout.draft.workload, layout.draft.order
-    held = set(layout.draft.links)
-    missing = [link for link in links if link not in held and link.parts and link.kind != "cut" and link.kind != "view"]
-    missing.sort(key=lambda link: -sum(workload.sizes[part.name] for part in link.parts))
+    held = {part for link in layout.draft.links for part in link.parts}
+    concats = [link.parts for link in links if link.kind in ("join", "strided")]
+    concats.sort(key=lambda parts: -sum(workload.sizes[part.name] for part in parts))
+    missing = [part for parts in concats for part in parts if part not in held]
     batches = [missing] if missing else []
     for _ in range(min(_TRIALS, 1 + _TASKS_DRAFTED // (len(order) + 1))):
         if not batches:
             break
         batch = batches.pop(0)
         wanted = held.union(batch)
-        draft = Draft(workload, order, [link for link in links if link in wanted], reuse)
+        draft = Draft(workload, order, [link.only(wanted) for link in links], reuse)
         if draft.packing.floor <= layout.height:
-            placement = draft.packing.quick()
+            placement = place(draft.packing)
             if placement.height > layout.height:
-                placement = draft.packing.improve(placement, workload.options.effort // _TRIALS)
+                placement = improve(draft.packing, placement, workload.options.effort // _TRIALS)
             if placement.height <= layout.height:
                 layout, held = Layout(draft, placement), wanted
                 continue

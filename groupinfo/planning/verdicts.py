@@ -15,17 +15,18 @@ def judge(
 ) -> tuple[dict[str, dict[int, Verdict]], dict[str, int]]:
     """The verdicts and the copied bytes, as in `Plan`."""
     link_of = {link.label: link for link in links if link.kind not in ("view", "cut")}
-    held = {(link, part.position) for link, part in draft.sharing.held}
+    parts = {(label, part.position): part for label, link in link_of.items() for part in link.parts}
+    held = {part for _, part in draft.sharing.held}
     tensors = draft.workload.network.tensors
 
     def verdict(group: Group, position: int) -> Verdict:
-        link = link_of.get(group.name)
-        if (link, position) in held or (link is None and group.op is None):
+        link, part = link_of.get(group.name), parts.get((group.name, position))
+        if part in held or (link is None and group.op is None):
             return _ZERO_COPY
         if link is None:
             hint = "its size is unknown" if draft.workload.target.side_by_side else "side by side with --target npu"
             return Verdict(False, f"copied: the operator gathers it; {hint}")
-        reason = link.refusals.get(position) or draft.sharing.refused.get((link, position))
+        reason = draft.sharing.refused.get(part) if part else link.refusals.get(position)
         return Verdict(False, f"copied: {reason or 'writing it in place would make the arena larger'}")
 
     verdicts, copied = {}, {}
