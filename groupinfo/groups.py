@@ -64,8 +64,10 @@ def _groups_in(network: Network, graph_inputs: Collection[str], group_ops: Colle
     tensors, producers = network.tensors, network.producers()
 
     def member_input(name: str) -> Tensor | None:
-        operands = producers[name].inputs if name in producers else ()
-        return next((tensors[operand] for operand in operands if operand and not tensors[operand].constant), None)
+        for operand in producers[name].inputs if name in producers else ():
+            if operand and not tensors[operand].constant:
+                return tensors[operand]
+        return None
 
     for op in network.ops:
         kind = op.kind if op.kind in _GROUP_KINDS else "custom" if op.type in group_ops else None

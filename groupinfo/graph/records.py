@@ -134,14 +134,15 @@ class Op:
     device: int | None = None
     origin: Any = field(default=None, repr=False, compare=False)
     """The reader's own reference into the file, for the writer of the same format."""
+    reads: tuple[str, ...] = field(init=False, repr=False, compare=False)
+    """Every tensor that the operator reads, data operands first. Kept, because every stage asks many times."""
 
-    @property
-    def reads(self) -> tuple[str, ...]:
-        """Every tensor that the operator reads, data operands first."""
-        if not self.params and not self.calls and ABSENT not in self.inputs:
-            return self.inputs
-        arguments = dict.fromkeys(name for call in self.calls for name in call.arguments if name not in self.inputs)
-        return tuple(filter(None, (*self.inputs, *self.params.values(), *arguments)))
+    def __post_init__(self) -> None:
+        reads = (*self.inputs, *self.params.values()) if self.params else self.inputs
+        if self.calls:
+            operands = set(self.inputs)
+            reads += tuple({name: None for call in self.calls for name in call.arguments if name not in operands})
+        object.__setattr__(self, "reads", tuple(filter(None, reads)) if ABSENT in reads else reads)
 
     @property
     def writes(self) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from groupinfo import limits
-from groupinfo.graph import Network, Op, Tensor
+from groupinfo.graph import AtMost, Network, Op, Tensor
 from groupinfo.inference.inlining import Functions, renamed
 from groupinfo.inference.stored import Staleness, staleness
 from groupinfo.ops import NEVER, Mismatch
@@ -51,7 +51,7 @@ class Calls:
             sized = self._first_call(name, prefix, arguments, stale)
         finally:
             self._depth -= 1
-        if key and recursions == self._recursions():  # Else it rests on a fixed point that is yet to be found.
+        if recursions == self._recursions():  # Else it rests on a fixed point that is yet to be found.
             self._sized[key] = sized
         return sized
 
@@ -92,10 +92,14 @@ class Calls:
 
 
 def _key(name: str, prefix: str, arguments: Sequence[Tensor], stale: Staleness) -> Hashable:
-    """All that the sizes inside a function follow from. None with a bound among them, which equals no other."""
-    if not all(tensor.exact and tensor.items is None for tensor in arguments):
-        return None
-    return name, prefix, stale, *((tensor, tensor.data) for tensor in arguments)
+    """All that the sizes inside a function follow from."""
+    return name, prefix, stale, *((tensor, tensor.data, _bounds(tensor)) for tensor in arguments)
+
+
+def _bounds(tensor: Tensor) -> tuple[int | None, ...]:
+    """Which run-time value each dimension is. As numbers, a bound equals any other of its size."""
+    held = (tensor.items.count, *(tensor.items.shape or ())) if tensor.items else ()
+    return tuple(id(dim) if isinstance(dim, AtMost) else None for dim in (*(tensor.shape or ()), *held))
 
 
 class CallingNode(Caller):

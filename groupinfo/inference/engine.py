@@ -12,7 +12,7 @@ from groupinfo.inference.calls import CallingNode, Calls
 from groupinfo.inference.causes import unsized
 from groupinfo.inference.inlining import Functions
 from groupinfo.inference.results import Facts, Results, checked_shape
-from groupinfo.inference.stored import Staleness, staleness
+from groupinfo.inference.stored import Staleness, disproves, staleness
 from groupinfo.inference.values import RULE_FAULTS
 from groupinfo.ops import NEVER, OPERATORS, Mismatch, Node, NoRule, Trait
 from groupinfo.ops.registry import Result
@@ -109,6 +109,8 @@ class _Pass:
             self._tensors[name] = tensor = results.tensor(index, result, declared)
             if declared and name in self._facts.shapes:
                 self._stale[name] = max(stale, staleness(declared.shape, tensor.shape))
+            elif declared and disproves(tensor.shape, declared.shape):
+                self._stale[name] = Staleness.CHANGED
             elif stale:
                 self._stale[name] = stale
 

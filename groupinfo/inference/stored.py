@@ -1,5 +1,6 @@
 """The shapes that a file stores for its results, and how far they hold once the user has changed something."""
 
+import math
 from collections.abc import Mapping
 from enum import IntEnum
 
@@ -25,6 +26,13 @@ def staleness(stored: Shape | None, actual: Shape | None) -> Staleness:
     # Exporters that leave the batch open, and yet store whole shapes, store them for a batch of 1.
     usual = is_bounded(stored[1:]) and (not stored or actual[0] in (1, stored[0]))
     return Staleness.FRESH if usual else Staleness.FILLED_IN
+
+
+def disproves(actual: Shape | None, stored: Shape | None) -> bool:
+    """Whether a rule's result shows that the file's shapes are left over, as after its inputs were edited."""
+    if actual is None or stored is None or actual == stored or not is_exact(actual):
+        return False
+    return staleness(stored, actual) is Staleness.CHANGED and math.prod(stored) != math.prod(actual)
 
 
 def with_dims(shape: Shape | None, named: Mapping[str, int]) -> Shape | None:

@@ -46,9 +46,10 @@ class Node:
         return index < len(self.op.inputs) and bool(self.op.inputs[index])
 
     def input(self, index: int = 0) -> Tensor:
-        if not self.has(index):
-            raise Mismatch(f"operand {index + 1} is missing")
-        return self.tensors[self.op.inputs[index]]
+        try:
+            return self.tensors[self.op.inputs[index]]
+        except LookupError:
+            raise Mismatch(f"operand {index + 1} is missing") from None
 
     def output(self, index: int = 0) -> Tensor:
         """A result. Not for shape rules, which run before there is one."""
