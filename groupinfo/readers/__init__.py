@@ -4,6 +4,7 @@ Each format is a module with `read(source: Source) -> Model`, imported only when
 may trust the file's structure: what a damaged one makes it raise becomes a `ModelError` here.
 """
 
+import mmap
 import struct
 from dataclasses import replace
 from importlib import import_module
@@ -15,13 +16,15 @@ from google.protobuf.message import DecodeError, EncodeError
 
 from groupinfo.errors import GroupInfoError, ModelError, UsageError
 from groupinfo.graph import Model
-from groupinfo.readers.detection import HEAD_BYTES, flatbuffer_format, protobuf_format, refuse_foreign
+from groupinfo.readers.detection import format_of
 from groupinfo.readers.source import Source
+from groupinfo.schemas import FileBytes
 
 _WITH_SIGNATURES = ("graphdef", "tflite")
 _SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 _MODEL_SUFFIXES = (".pb", ".pbtxt", ".meta", ".onnx", ".tflite", ".mindir", ".ms")
-_PROTOBUF_BYTES = 2**31 - 1
+_MAPPED_BYTES = 2**26
+"""A larger file is mapped, since analysis never touches its weights. A copy is safer: the file may be overwritten."""
 _SIGNS_OF_DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError, struct.error)
 
 
@@ -69,27 +72,18 @@ def _looks_like_model(path: Path) -> bool:
     return path.suffix.lower() in _MODEL_SUFFIXES or (path / _SAVED_MODEL_FILES[0]).exists()
 
 
-def _contents(file: Path) -> bytes:
-    """The file's bytes, unless its kind, its size or its first few say that reading them is of no use."""
+def _contents(file: Path) -> FileBytes:
     size = file.stat().st_size
     if not file.is_file():
         raise ModelError("this is a device or a pipe, not a regular file")
     with file.open("rb") as stream:
-        head = stream.read(HEAD_BYTES)
-    if not flatbuffer_format(head):
-        refuse_foreign(head)
-        if size > _PROTOBUF_BYTES:
-            raise ModelError(
-                f"the file has {size:,} bytes, and a protobuf model cannot pass 2 GiB; "
-                "export it with its weights in separate files"
-            )
-    return file.read_bytes()
+        return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) if size > _MAPPED_BYTES else stream.read()
 
 
 def _read(source: Source) -> Model:
     if not source.data:
         raise ModelError("the file is empty" if source.path else "the message is empty")
-    name = flatbuffer_format(source.data) or protobuf_format(source.data)
+    name = format_of(source.data)
     if source.signature is not None and name not in _WITH_SIGNATURES:
         raise UsageError(f"--signature does not apply: {name} models have no signatures")
     reader = import_module(f"groupinfo.readers.{name}")

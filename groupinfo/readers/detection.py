@@ -2,11 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+
+from google.protobuf.message import DecodeError
 
 from groupinfo.errors import ModelError
+from groupinfo.schemas import FileBytes
+from groupinfo.schemas.hollow import varint
 
-HEAD_BYTES = 4096
-"""How much of a file `flatbuffer_format` and `refuse_foreign` look at."""
+_HEAD_BYTES = 4096
+_PROTOBUF_BYTES = 2**31 - 1
 
 _FLATBUFFERS = {b"TFL3": "tflite", b"MSL2": "ms"}
 
@@ -33,15 +38,15 @@ _FOREIGN = {
     ),
     rb'\s*\{.*"(modelTopology|weightsManifest|convertedBy)"': f"a TensorFlow.js model{_FROM_SOURCE}",
     rb'\s*\{\s*"[ -~]*"\s*:': "a JSON file, not a model",
-    rb".{4}ORTM": "a model in ONNX Runtime's own format; give the .onnx file that it was converted from",
-    rb".{4}MSL1": "a MindSpore Lite model in the first, obsolete schema; convert its source again",
-    rb".{4}ET\d\d": f"an ExecuTorch program{_FROM_PYTORCH}",
+    rb"..\x00\x00ORTM": "a model in ONNX Runtime's own format; give the .onnx file that it was converted from",
+    rb"..\x00\x00MSL1": "a MindSpore Lite model in the first, obsolete schema; convert its source again",
+    rb"..\x00\x00ET\d\d": f"an ExecuTorch program{_FROM_PYTORCH}",
     rb"(%s\n)?\s*layers?\s*:?\s*\{" % _TEXT: "a Caffe prototxt; convert the model to ONNX first",
     rb"(\n[\x00-\x7f][ -~]*)?\xa2\x06": "a Caffe model; convert it to ONNX first",
     rb"\s*(<\s*)?ir_version\s*:": "an ONNX model as text; save it with onnx.save(onnx.load(FILE), 'model.onnx')",
     rb"PK\x03\x04": f"a zip archive{_UNPACK}",
     rb"\x1f\x8b": f"a gzip archive{_UNPACK}",
-    rb".{257}ustar": f"a tar archive{_UNPACK}",
+    rb".{257}ustar[\x00 ]": f"a tar archive{_UNPACK}",
     rb"\xfd7zXZ": f"an xz archive{_UNPACK}",
     rb"BZh[1-9]|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!": f"a compressed archive{_UNPACK}",
     rb"\x00+\Z": "all zeros at its start, as after a download that failed",
@@ -57,24 +62,28 @@ _MOST_FIELDS = 65536
 _FIRST_CORE_ML_MODEL_FIELD = 200
 
 
-def flatbuffer_format(head: bytes) -> str | None:
-    return _FLATBUFFERS.get(head[4:8])
-
-
-def refuse_foreign(head: bytes) -> None:
-    """Say what a file is, if it is one that people mistake for a model that we read."""
+def format_of(data: FileBytes) -> str:
+    """The reader for a file. One that people mistake for a model is refused, with what it is and what to do."""
+    if flatbuffer := _FLATBUFFERS.get(data[4:8]):
+        return flatbuffer
     for pattern, what in _FOREIGN.items():
-        if re.match(pattern, head, re.DOTALL):
+        if re.match(pattern, data[:_HEAD_BYTES], re.DOTALL):
             raise ModelError(f"this is {what}")
+    if len(data) > _PROTOBUF_BYTES:
+        raise ModelError(
+            f"the file has {len(data):,} bytes, and a protobuf model cannot pass 2 GiB; "
+            "export it with its weights in separate files"
+        )
+    return _protobuf_format(data)
 
 
-def protobuf_format(data: bytes) -> str:
+def _protobuf_format(data: FileBytes) -> str:
     """ONNX and MindIR keep their graph in field 7, and their version in field 1: as a number, and as text.
 
     What is neither goes to the TensorFlow reader, which tells its own several messages apart.
     """
     seen: set[tuple[int, int]] = set()
-    for _, (number, wire_type, start) in zip(range(_MOST_FIELDS), _top_level_fields(data)):
+    for _, (number, wire_type, start) in zip(range(_MOST_FIELDS), _top_level_fields(memoryview(data))):
         if (number, wire_type) == (1, _BYTES):
             return "mindir" if re.match(rb"[\x01-\x10]\d+(\.\d+)+", data[start : start + 16]) else "graphdef"
         if number >= _FIRST_CORE_ML_MODEL_FIELD and seen == {(1, _VARINT), (2, _BYTES)}:
@@ -87,21 +96,13 @@ def protobuf_format(data: bytes) -> str:
     return "onnx" if (7, _BYTES) in seen else "graphdef"
 
 
-def _top_level_fields(data: bytes) -> Iterator[tuple[int, int, int]]:
+def _top_level_fields(data: memoryview) -> Iterator[tuple[int, int, int]]:
     """Number, wire type and the position after the tag. Only right while the fields are varints or have a length."""
     position = 0
-    while position < len(data):
-        tag, position = _varint(data, position)
-        yield tag >> 3, tag & 7, position
-        value, position = _varint(data, position)
-        if tag & 7 == _BYTES:
-            position += value
-
-
-def _varint(data: bytes, position: int) -> tuple[int, int]:
-    value = 0
-    for index, byte in enumerate(data[position : position + 10]):
-        value |= (byte & 0x7F) << 7 * index
-        if byte < 0x80:
-            return value, position + index + 1
-    return 0, len(data)
+    with suppress(IndexError, DecodeError):  # The data has ended, or is no message.
+        while True:
+            tag, position = varint(data, position)
+            yield tag >> 3, tag & 7, position
+            value, position = varint(data, position)
+            if tag & 7 == _BYTES:
+                position += value

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from groupinfo.schemas import FileBytes
+
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    data: bytes
+    data: FileBytes
     path: Path | None = None
     """The file, beside which any external weights lie. None for a message in memory."""
     signature: str | None = None
