@@ -191,7 +191,7 @@ _KERNELS = {
     "branch while": Kernel(8, 8),
     "call_once": Kernel(4, 8),
     "variable_handle": Kernel(20, 4),
-    "assign_variable": Kernel(),
+    "assign_variable": Kernel(data=4),
 }
 KERNELS = {kind: kernel for kinds, kernel in _KERNELS.items() for kind in kinds.split()}
 """By kind. The runtime has no kernel for any other, unless the application brings one."""

@@ -4,7 +4,7 @@ The runtime fills its arena from both ends: the head holds the planned tensors a
 all that persists. While a model loads, the space between them is borrowed for bookkeeping.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from groupinfo.graph import Model, Network, Role, Tensor
@@ -16,6 +16,7 @@ ALIGNMENT = 16
 TENSOR_BYTES = 24
 """What every tensor of the file adds to the tail, a constant too."""
 
+# The sizes of the runtime's records in the tail.
 _ALLOCATORS = 464
 _SUBGRAPH = 24
 _OPERATOR = 64
@@ -24,6 +25,7 @@ _VARIABLE = 40
 _OPEN_TENSOR = 64
 _QUANTIZATION = 24
 
+# Those that it needs only while it loads a model.
 _REQUEST = 16
 _SPARE_REQUESTS = 12
 _LIFETIME = 32
@@ -58,35 +60,27 @@ def unmeasured(model: Model) -> list[str]:
 
 def persistent_bytes(model: Model, head: int) -> int:
     """The arena's tail: with `head`, enough to load the model once it carries a plan."""
-    running = list(model.main.walk())
-    called = {call.function for network in running for op in network.ops for call in op.calls if call.body}
-    # The runtime also loads the subgraphs of the file that never run.
-    idle = [
-        _as_stored(network) for name, network in model.functions.items() if name not in called and _is_file(network)
-    ]
+    running, idle = _subgraphs(model)
     networks = running + idle
     nodes = [Node(op, network.tensors) for network in networks for op in network.ops]
     spare = [tensor for network in running if _is_file(network) for tensor in network.origin.spare]
-    tensors = [*spare, *(tensor for network in networks for tensor in network.tensors.values())]
-    untouched = [*spare, *(tensor for network in idle for tensor in network.tensors.values())]
+    tensors = len(spare) + sum(len(network.tensors) for network in networks)
     requests = sum(len(scratch(node)) for node in nodes)
+    untouched = [tensor for tensor in (*spare, *_tensors(idle)) if tensor.role is Role.ACTIVATION]
 
-    records = _SUBGRAPH * len(networks) + TENSOR_BYTES * len(tensors) + _OPERATOR * len(nodes)
-    prepared = _aligned(_ALLOCATORS + records + sum(kernel_of(node).options for node in nodes))
-    prepared += sum(map(_kernel_bytes, nodes)) + _resource_bytes(nodes)
-    tail = prepared + _aligned(_POINTER * requests) + _variable_bytes(networks, spare)
+    records = _SUBGRAPH * len(networks) + TENSOR_BYTES * tensors + _OPERATOR * len(nodes)
+    kernels = _aligned(_ALLOCATORS + records + sum(kernel_of(node).options for node in nodes))
+    kernels += sum(map(_kernel_bytes, nodes)) + _resource_bytes(nodes)
+    tail = kernels + _aligned(_POINTER * requests) + sum(map(_variable_bytes, _variables(networks, spare)))
 
-    pending = _REQUEST * (requests + _SPARE_REQUESTS)
-    placed = requests + len({name for node in nodes for name in node.op.writes})
-    placed += sum(len(network.inputs) for network in networks) + len(spare)
-    planning = _aligned(_POINTER * len(networks) + _LIFETIME * (len(tensors) + requests)) + _PLACEMENT * placed
-    widest = max((tensor.nbytes or 0 for tensor in untouched if tensor.role is Role.ACTIVATION), default=0)
-    needs = (
-        prepared + pending + max(map(_opening_bytes, nodes), default=0),
-        tail + pending + planning,
-        tail + _interface_bytes(model.main) + max(head, widest),
-    )
-    return _aligned(max(needs)) - head
+    requested = _REQUEST * (requests + _SPARE_REQUESTS)
+    lifetimes = _aligned(_POINTER * len(networks) + _LIFETIME * (tensors + requests))
+    buffers = requests + sum(map(_is_placed, (*untouched, *_computed(running))))
+
+    preparing = kernels + requested + max(map(_opening_bytes, nodes), default=0)
+    placing = tail + requested + lifetimes + _PLACEMENT * buffers
+    loaded = tail + _interface_bytes(model.main) + max([head, *(tensor.nbytes or 0 for tensor in untouched)])
+    return _aligned(max(preparing, placing, loaded)) - head
 
 
 def _aligned(size: int) -> int:
@@ -97,6 +91,13 @@ def _is_file(network: Network) -> bool:
     return isinstance(network.origin, SubgraphOrigin)
 
 
+def _subgraphs(model: Model) -> tuple[list[Network], list[Network]]:
+    """Those that run, once for each use; and the others of the file, which the runtime loads all the same."""
+    running = list(model.main.walk())
+    called = {call.function for network in running for op in network.ops for call in op.calls if call.body}
+    return running, [_as_stored(net) for name, net in model.functions.items() if name not in called and _is_file(net)]
+
+
 def _as_stored(network: Network) -> Network:
     """A subgraph that inference never sized, with the shapes that the runtime goes by."""
     tensors = {
@@ -104,6 +105,20 @@ def _as_stored(network: Network) -> Network:
         for name, tensor in network.tensors.items()
     }
     return replace(network, tensors=tensors)
+
+
+def _tensors(networks: Iterable[Network]) -> Iterator[Tensor]:
+    return (tensor for network in networks for tensor in network.tensors.values())
+
+
+def _computed(networks: Iterable[Network]) -> Iterator[Tensor]:
+    """Inputs and results, even those that follow from weights alone: the runtime folds nothing."""
+    for network in networks:
+        yield from (network.tensors[name] for name in {*network.inputs, *network.producers()})
+
+
+def _is_placed(tensor: Tensor) -> bool:
+    return tensor.role is not Role.STATE and bool(tensor.nbytes)
 
 
 def _kernel_bytes(node: Node) -> int:
@@ -118,21 +133,17 @@ def _resource_bytes(nodes: Iterable[Node]) -> int:
     return ALIGNMENT + _aligned(_VARIABLE * len(sizes)) + sum(sizes.values()) if sizes else 0
 
 
-def _variable_bytes(networks: Iterable[Network], spare: Iterable[Tensor]) -> int:
-    return sum(_aligned(_state_size(tensor)) for tensor in _state(networks, spare))
-
-
-def _state(networks: Iterable[Network], spare: Iterable[Tensor]) -> Iterator[Tensor]:
+def _variables(networks: Iterable[Network], spare: Iterable[Tensor]) -> Iterator[Tensor]:
     yield from (tensor for tensor in spare if tensor.role is Role.STATE)
     for network in networks:
         handles = {name for op in network.ops if op.kind == "variable_handle" for name in op.writes}
         yield from (t for name, t in network.tensors.items() if t.role is Role.STATE and name not in handles)
 
 
-def _state_size(tensor: Tensor) -> int:
+def _variable_bytes(tensor: Tensor) -> int:
     """A handle that is passed on to a subgraph is a number, whatever it stands for."""
     is_handle = isinstance(tensor.origin, TensorOrigin) and tensor.origin.dtype == "resource"
-    return 4 if is_handle else tensor.footprint or 0
+    return _aligned(4 if is_handle else tensor.footprint or 0)
 
 
 def _open_bytes(tensor: Tensor) -> int:
@@ -150,5 +161,6 @@ def _opening_bytes(node: Node) -> int:
 
 
 def _interface_bytes(main: Network) -> int:
-    ends: Sequence[Sequence[str]] = main.inputs, main.outputs
+    """The descriptions of the inputs and the outputs, which the application is handed."""
+    ends = main.inputs, main.outputs
     return sum(_aligned(_POINTER * len(end)) + sum(_aligned(_open_bytes(main.tensors[n])) for n in end) for end in ends)
