@@ -11,6 +11,7 @@ from groupinfo.inference.binding import Bindings, bind_inputs, resolve, resolve_
 from groupinfo.inference.engine import Engine
 from groupinfo.inference.inlining import Functions
 from groupinfo.inference.results import Facts
+from groupinfo.inference.variables import with_written_variables
 from groupinfo.ops import Mismatch
 
 __all__ = ["Bindings", "infer", "with_calls"]
@@ -25,6 +26,7 @@ def infer(model: Model, bindings: Bindings | None = None, inline: bool = True) -
     main = whole = functions.inlined(model.main) if inline else model.main
     if bindings.outputs:
         main = cut_to(whole, resolve_all(bindings.outputs, tensor_names(whole), model.aliases))
+    main = with_written_variables(main, model.functions)
     known = tensor_names(whole) if bindings.shapes or bindings.dtypes else {}
     shapes = _by_tensor({name: tuple(map(int, dims)) for name, dims in bindings.shapes.items()}, known, model.aliases)
     dtypes = _by_tensor(bindings.dtypes, known, model.aliases)

@@ -13,7 +13,7 @@ def cause(node: Node, tensor: Tensor, unknown: Unknown | None, stored_is_stale: 
     op, name, varies = node.op, tensor.name, OPERATORS[node.op.kind].varies
     shaped = tensor.shape is not None and is_exact(tensor.shape)
     if tensor.items is not None and tensor.exact and tensor.footprint is not None:
-        return None if tensor.dtype == "variant" else f"stands for a list of {tensor.footprint:,} bytes"
+        return None if tensor.dtype == "variant" else f"a TensorArray's flow: it holds {tensor.items.nbytes:,} bytes"
     if shaped and tensor.dtype is not None and tensor.dtype not in BITS and tensor.items is None:
         return unsized(tensor)
     remedy = f"give --shape {shlex.quote(f'{name}=DIMS')}"

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from groupinfo.errors import ModelError
-from groupinfo.graph import Array, Data, Shape, Unknown
+from groupinfo.graph import Array, AtMost, Data, Shape, Unknown
 from groupinfo.graph.dims import is_exact
 from groupinfo.graph.dtypes import NUMPY_TYPES
 from groupinfo.ops import Mismatch, Node, Operator, Trait
@@ -62,6 +62,9 @@ def _evaluate(node: Node, operator: Operator, index: int, shape: Shape, dtype: s
         if not bounded:
             raise ModelError(f"the value of {node.op.name} ({node.op.type}) cannot be computed: {fault}") from fault
         raise Unknown from fault
+    if dtype == "bool":
+        truths = [AtMost(1) if isinstance(element, AtMost) else int(element != 0) for element in array.flat]
+        return np.array(truths, object).reshape(shape)
     if dtype not in ("int32", "int64"):
         raise Unknown
     return array

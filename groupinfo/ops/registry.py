@@ -1,6 +1,6 @@
 """The operator vocabulary: one `Operator` for each kind, holding every fact about it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, TypeVar
@@ -58,6 +58,8 @@ class Operator:
     """Why its result's size depends on the data, if it can."""
     window: Callable[[Node], Window] | None = None
     """How it slides over the spatial axes of its first operand."""
+    views: Callable[[Node], Mapping[int, int]] | None = None
+    """For each result that is an operand's bytes in the same order, that operand; both by position."""
     cuts: Callable[[Node], list[Box]] | None = None
     """The part of its first operand that each result is."""
     joins: Callable[[Node], int] | None = None
@@ -71,6 +73,8 @@ OPERATORS: dict[str, Operator] = {}
 
 def operator(kind: str, *traits: Trait, **facts: Any) -> Callable[[_R], _R]:
     """Register a shape rule. Its docstring lists the operands, then after a semicolon the attributes."""
+    if Trait.VIEW in traits:
+        facts.setdefault("views", lambda _: {0: 0})
 
     def register(rule: _R) -> _R:
         if kind in OPERATORS:
