@@ -7,12 +7,13 @@ from groupinfo.errors import GroupInfoError
 
 if TYPE_CHECKING:
     from groupinfo.analysis import Analysis, analyze
+    from groupinfo.cgroupinfo import CGroupInfo
     from groupinfo.loading import load
 
-__all__ = ["Analysis", "GroupInfoError", "analyze", "load"]
+__all__ = ["Analysis", "CGroupInfo", "GroupInfoError", "analyze", "load"]
 
 # Imported on first use, so that `groupinfo --help` does not wait for numpy.
-_HOMES = {"Analysis": "analysis", "analyze": "analysis", "load": "loading"}
+_HOMES = {"Analysis": "analysis", "CGroupInfo": "cgroupinfo", "analyze": "analysis", "load": "loading"}
 
 
 def __getattr__(name: str) -> object:

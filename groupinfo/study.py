@@ -1,11 +1,27 @@
 """Everything that is found out about one model: what reports and exporters are given."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from groupinfo.graph import Model, Tensor
 from groupinfo.groups import Group, find_groups
-from groupinfo.planning import Plan, PlanOptions, plan_memory
+from groupinfo.planning import Buffer, Plan, PlanOptions, plan_memory
+
+Progress = Callable[[str, int, int], None]
+"""Told the stage of a long job, the work done in it and the work in all, which is 0 if that is unknown."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tiled:
+    """What tiling cost, and the plan that it started from."""
+
+    before: Plan
+    stretches: int
+    macs: int
+    extra_macs: int
+    extra_file_bytes: int
+    obstacle: str | None
+    """What stands in the way of a smaller arena."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +30,7 @@ class Study:
     groups: tuple[Group, ...] = field(repr=False)
     plan: Plan
     budget: int | None = None
+    tiled: Tiled | None = None
 
     @classmethod
     def of(
@@ -26,6 +43,10 @@ class Study:
     def fits(self) -> bool:
         """Whether the budget, if there is one, is shown to hold."""
         return self.budget is None or (self.plan.complete and self.plan.total_bytes <= self.budget)
+
+    @property
+    def can_tile(self) -> bool:
+        return self.tiled is None and self.plan.target == "tflm" and self.model.default_target == "tflm"
 
     @property
     def tensors(self) -> list[Tensor]:
@@ -43,3 +64,14 @@ class Study:
                 if (tensor := network.tensors[name]).constant:
                     sizes[tensor.data or name] = tensor.nbytes or 0
         return sum(sizes.values())
+
+    @property
+    def copied_bytes(self) -> int:
+        """What the groups' operators copy, leaving out shape arithmetic."""
+        return sum(self.plan.copied_bytes[group.name] for group in self.groups if not group.shape_arithmetic)
+
+    @property
+    def peak_buffers(self) -> list[Buffer]:
+        """The buffers that are alive at the peak, the largest first."""
+        peak = self.plan.peak_step or 0
+        return sorted((b for b in self.plan.buffers if b.first <= peak <= b.last), key=lambda buffer: -buffer.size)

@@ -1,13 +1,12 @@
 """Turning whatever stops a command into one message and an exit code."""
 
-import os
 import shlex
-import sys
 from typing import Any
 
 import click
 
 from groupinfo.errors import GroupInfoError, OpenInputsError
+from groupinfo.exporters import OverBudgetError
 from groupinfo.report.names import printable
 
 OVER_BUDGET = 1
@@ -18,10 +17,9 @@ PIPE_CLOSED = 141
 
 
 class Refusal(click.ClickException):
-    exit_code = REFUSED
-
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, exit_code: int = REFUSED) -> None:
         super().__init__("\n".join(map(printable, message.split("\n"))))
+        self.exit_code = exit_code  # type: ignore[misc]
 
 
 class Program(click.Group):
@@ -39,6 +37,8 @@ class Program(click.Group):
             raise Refusal(f"{error.format_message().removesuffix('.')}. See '{command} --help'.") from error
         except OpenInputsError as error:
             raise Refusal(f"{error}\n{_command_to_paste(ctx.meta['command line'], error)}") from error
+        except OverBudgetError as error:
+            raise Refusal(str(error), OVER_BUDGET) from error
         except GroupInfoError as error:
             raise Refusal(str(error)) from error
         except MemoryError as error:
@@ -46,8 +46,6 @@ class Program(click.Group):
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
         except BrokenPipeError:
-            # Python flushes stdout once more as it exits, and would complain.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(PIPE_CLOSED)
 
 

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any
 
 import click
 
 from groupinfo.errors import UsageError
 from groupinfo.units import parse_size
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
+_Command = Callable[..., Any]
+_Decorator = Callable[[_Command], _Command]
 _NUMBER = re.compile(r"\s*\d{1,30}\s*", re.ASCII)
 
 
@@ -29,7 +31,7 @@ def _shape(text: str) -> tuple[int, ...]:
     return tuple(map(_dim, re.split("[,xX]", text)))
 
 
-def assignments(flag: str, name: str, metavar: str, parse: Callable[[str], object], help: str) -> Any:
+def assignments(flag: str, name: str, metavar: str, parse: Callable[[str], object], help: str) -> _Decorator:
     """A repeatable `NAME=VALUE` option that arrives as a dictionary."""
 
     def collect(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, object]:
@@ -49,7 +51,7 @@ def assignments(flag: str, name: str, metavar: str, parse: Callable[[str], objec
     return click.option(flag, name, metavar=metavar, multiple=True, callback=collect, help=help)
 
 
-def shape_option(flag: str, name: str, help: str) -> Any:
+def shape_option(flag: str, name: str, help: str) -> _Decorator:
     return assignments(flag, name, "NAME=DIMS", _shape, help)
 
 
@@ -58,6 +60,18 @@ def _size(_context: click.Context, _option: click.Parameter, text: str | None) -
         return None if text is None else parse_size(text)
     except UsageError as error:
         raise click.BadParameter(str(error)) from error
+
+
+def step_range(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int | None, ...] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"(\d{1,30})?[:-](\d{1,30})?", text, re.ASCII)):
+        raise click.BadParameter(f"{text!r} is not FIRST:LAST")
+    return tuple(None if end is None else int(end) for end in match.groups())
+
+
+def output_option(help: str) -> _Decorator:
+    return click.option("-o", "file", metavar="FILE", type=Path, required=True, help=help)
 
 
 _OPTIONS = (
@@ -81,6 +95,7 @@ _OPTIONS = (
     click.option("--keep-order", is_flag=True, help="Run the operators in the file's order."),
     click.option("--keep-inputs", is_flag=True, help="Never overwrite the caller's inputs."),
     click.option("--align", type=int, default=16, metavar="N", help="Align offsets to N bytes. Default: 16."),
+    click.option("--tile", is_flag=True, help="First cut the operators around the peak into strips (.tflite only)."),
     click.option("--budget", metavar="SIZE", callback=_size, help="Exit with 1 unless it fits: 262144, 256KiB, 1.5MB."),
 )
 

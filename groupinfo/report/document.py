@@ -1,9 +1,11 @@
 """A study as plain data: what `analyze --json` prints and `Analysis.to_dict` returns."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
+from groupinfo.advice import Advice
 from groupinfo.graph import Open, Shape
 from groupinfo.groups import Group, Member
 from groupinfo.planning import Plan, Verdict
@@ -14,7 +16,7 @@ VERSION = 1
 Record = dict[str, Any]
 
 
-def document(study: Study) -> Record:
+def document(study: Study, advice: Sequence[Advice] | None = None) -> Record:
     return {
         "version": VERSION,
         "model": model_record(study),
@@ -22,6 +24,8 @@ def document(study: Study) -> Record:
         "groups": [group_record(group, study.plan) for group in study.groups],
         "plan": plan_record(study.plan) | {"steps": step_records(study)},
         "budget": budget_record(study),
+        "tiling": tiling_record(study),
+        "advice": None if advice is None else [asdict(one) for one in advice],
     }
 
 
@@ -70,6 +74,7 @@ def group_record(group: Group, plan: Plan) -> Record:
         "bytes": group.nbytes,
         "exact": group.exact,
         "copied_bytes": plan.copied_bytes[group.name],
+        "shape_arithmetic": group.shape_arithmetic,
         "members": [_member_record(member, verdicts[member.position]) for member in group.members],
     }
 
@@ -78,6 +83,7 @@ def _member_record(member: Member, verdict: Verdict) -> Record:
     return {
         "name": member.tensor.name,
         "bytes": member.tensor.nbytes,
+        "exact": member.tensor.exact,
         "input": member.input and member.input.name,
         "input_bytes": member.input and member.input.nbytes,
         "zero_copy": verdict.zero_copy,
@@ -105,17 +111,39 @@ def plan_record(plan: Plan) -> Record:
 
 
 def step_records(study: Study) -> list[Record]:
-    listed = {tensor.name for tensor in study.tensors}
-    return [
-        {
-            "name": step.op.name,
-            "op": step.op.type,
-            "inputs": [name for name in step.op.reads if name in listed],
-            "outputs": [name for name in step.op.writes if name in listed],
+    return _steps(study.plan, {tensor.name for tensor in study.tensors})
+
+
+def _steps(plan: Plan, listed: Collection[str]) -> list[Record]:
+    records = []
+    for step in plan.steps:
+        op = step.op
+        record: Record = {
+            "name": op.name,
+            "op": op.type,
+            "inputs": [name for name in op.reads if name in listed],
+            "outputs": [name for name in op.writes if name in listed],
             "live_bytes": step.live_bytes,
         }
-        for step in study.plan.steps
-    ]
+        if op.calls:
+            bodies = (plan.bodies.get((op.name, index)) for index in range(len(op.calls)))
+            record["bodies"] = [body and _steps(body, listed) for body in bodies]
+        records.append(record)
+    return records
+
+
+def tiling_record(study: Study) -> Record | None:
+    if not (tiled := study.tiled):
+        return None
+    return {
+        "stretches": tiled.stretches,
+        "before_bytes": tiled.before.total_bytes,
+        "after_bytes": study.plan.total_bytes,
+        "macs": tiled.macs,
+        "extra_macs": tiled.extra_macs,
+        "extra_file_bytes": tiled.extra_file_bytes,
+        "obstacle": tiled.obstacle,
+    }
 
 
 def budget_record(study: Study) -> Record | None:

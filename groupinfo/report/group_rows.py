@@ -1,0 +1,39 @@
+"""Groups on a screen: their members, sizes and verdicts."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from groupinfo.groups import Group
+from groupinfo.planning import Plan
+from groupinfo.report.screen import Cell, Name, Screen
+from groupinfo.report.wording import count, size, tensor_size
+
+_KINDS = {"trans_layout_after_slice": "slice layout", "input": "graph inputs"}
+
+
+def show_groups(screen: Screen, groups: Sequence[Group], plan: Plan, most_members: int) -> None:
+    """One table, with each reason for a copy given once below it."""
+    reasons: dict[str, int] = {}
+    rows: list[Sequence[Cell]] = []
+    for group in groups:
+        rows.append([Name(group.name, style="bold"), size(group.nbytes, group.exact), "", kind_name(group.kind)])
+        shown = group.members if len(group.members) <= most_members else group.members[: most_members - 1]
+        for member in shown:
+            verdict = plan.verdicts[group.name][member.position]
+            if verdict.zero_copy:
+                said = Text("zero-copy", "green")
+            else:
+                said = Text(f"copied ({reasons.setdefault(verdict.reason or '', len(reasons) + 1)})", "yellow")
+            fed = tensor_size(member.input) if member.input else "-"
+            rows.append([Name(member.tensor.name, indent=2), tensor_size(member.tensor), fed, said])
+        if others := group.members[len(shown) :]:
+            copied = sum(not plan.verdicts[group.name][member.position].zero_copy for member in others)
+            rows.append([f"  and {count(len(others), 'more member')}", "", "", f"{copied:,} copied"])
+    screen.table("<>><", rows, header=("group and members", "size", "its input", ""))
+    for reason, number in reasons.items():
+        screen.note(f"({number}) {reason}")
+
+
+def kind_name(kind: str) -> str:
+    return _KINDS.get(kind, kind)

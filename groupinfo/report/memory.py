@@ -1,0 +1,193 @@
+"""The paragraphs about the memory as a whole: how much, against which budget, and how to need less."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich.text import Text
+
+from groupinfo.advice import Advice
+from groupinfo.planning import Plan
+from groupinfo.report.screen import Cell, Screen
+from groupinfo.report.wording import brief, change, count, operator, percent, precise_size
+from groupinfo.study import Study
+from groupinfo.units import format_size
+
+_BAR = 24
+_ASSUMPTIONS = 2
+
+
+class Terms(NamedTuple):
+    """What a target's users call things."""
+
+    arena: str = "arena"
+    persistent: str = "state"
+    greedy: str = "usual greedy planner"
+    follower: str = ""
+    """How to have the runtime follow a plan."""
+
+
+_TERMS = {
+    "tflm": Terms(
+        "head",
+        "estimated tail",
+        "its own greedy planner",
+        "as TFLite Micro does after export -o FILE.tflite",
+    )
+}
+
+
+def terms(plan: Plan) -> Terms:
+    return _TERMS.get(plan.target, Terms())
+
+
+def at_least(plan: Plan) -> str:
+    return "" if plan.complete else "at least "
+
+
+def plan_flags(plan: Plan) -> str:
+    """The options that give this plan."""
+    options = plan.options
+    flags = {
+        f"--target {plan.target}": True,
+        "--overlap": options.overlap,
+        "--keep-order": options.keep_order,
+        "--keep-inputs": options.keep_inputs,
+        f"--align {options.align}": options.align != 16,
+    }
+    return " ".join(flag for flag, given in flags.items() if given)
+
+
+def show_total(screen: Screen, study: Study) -> None:
+    plan = study.plan
+    arena, persistent, *_ = terms(plan)
+    total = at_least(plan) + precise_size(plan.total_bytes)
+    if plan.persistent_bytes:
+        parts = f"{arena} {plan.arena_bytes:,} + {persistent} {plan.persistent_bytes:,}"
+        screen.say("Memory", f"{total} = {parts}", "bold")
+    else:
+        screen.say("Arena", total, "bold")
+    screen.say("", f"for a runtime that follows this plan ({plan_flags(plan)})")
+
+
+def show_unknown(screen: Screen, study: Study) -> None:
+    if cause := study.plan.unknown:
+        missing = sum(tensor.footprint is None for tensor in study.tensors)
+        if missing:
+            screen.say(
+                "Unknown", f"the size of {count(missing, 'tensor')}, so totals are lower limits. First cause:", "yellow"
+            )
+        screen.say("" if missing else "Unknown", cause, "yellow")
+
+
+def show_assumptions(screen: Screen, study: Study) -> None:
+    assumptions = study.model.assumptions
+    for index, assumption in enumerate(assumptions[:_ASSUMPTIONS]):
+        screen.say("" if index else "Assumed", assumption, "yellow")
+    if others := assumptions[_ASSUMPTIONS:]:
+        screen.say("", f"and {len(others):,} more: see --json", "yellow")
+
+
+def show_ladder(screen: Screen, study: Study) -> None:
+    plan = study.plan
+    if follower := terms(plan).follower:
+        screen.say("", follower)
+    before = study.tiled.before if study.tiled else plan
+    rungs = [
+        ("no reuse", before.no_reuse_bytes, before.persistent_bytes),
+        (terms(plan).greedy, before.greedy_bytes, before.persistent_bytes),
+        *([("planned, not tiled", before.arena_bytes, before.persistent_bytes)] if before is not plan else []),
+        ("this plan", plan.arena_bytes, plan.persistent_bytes),
+    ]
+    highest = max(arena + persistent for _, arena, persistent in rungs)
+    rows: list[Sequence[Cell]] = []
+    for label, arena, persistent in rungs:
+        total = arena + persistent
+        bar = Text("#" * -(-_BAR * total // (highest or 1)), "cyan")
+        ratio = f"{total / plan.total_bytes:.2f}x" if plan.total_bytes and label != "this plan" else ""
+        rows.append([label, ("" if plan.complete else ">=") + format_size(total), ratio, bar])
+    screen.table("<>><", rows)
+
+
+def show_limits(screen: Screen, study: Study) -> None:
+    """How good the plan is, and what its figure does not say."""
+    plan = study.plan
+    gap, arena = plan.arena_bytes - plan.lower_bound_bytes, terms(plan).arena
+    distance = f"is {format_size(gap)} ({percent(gap, plan.lower_bound_bytes)}) above it" if gap else "meets it"
+    bound = at_least(plan) + format_size(plan.lower_bound_bytes)
+    screen.say("Bound", f"{bound} for this order; the {arena} {distance}")
+    bounded = [t for t in study.tensors if t.name in plan.places and t.nbytes is not None and not t.exact]
+    if bounded:
+        screen.say("At most", f"{count(len(bounded), 'size')} taken at the worst case: {bounded[0].note}")
+    screen.say("Left out", plan.leaves_out)
+
+
+def show_tiling(screen: Screen, study: Study) -> None:
+    if not (tiled := study.tiled):
+        return
+    before, after = tiled.before, study.plan
+    if not tiled.stretches:
+        screen.say("Tiling", f"changes nothing: {'no cut pays' if tiled.obstacle else 'the model fits as it is'}")
+    else:
+        stretches = "1 stretch" if tiled.stretches == 1 else f"{tiled.stretches} stretches"
+        memory = f"{format_size(before.total_bytes)} -> {format_size(after.total_bytes)}"
+        screen.say(
+            "Tiling", f"{memory}; {stretches} cut into strips, {len(before.steps):,} -> {len(after.steps):,} steps"
+        )
+        macs = f"{tiled.extra_macs:+,} multiply-accumulates ({percent(abs(tiled.extra_macs), tiled.macs)})"
+        screen.say("", f"{macs}, file {change(tiled.extra_file_bytes)}")
+    if tiled.obstacle:
+        screen.say("", f"in the way: {tiled.obstacle}")
+
+
+def budget_verdict(study: Study) -> str:
+    """Needed, available, excess and where, as one paragraph."""
+    plan, budget = study.plan, study.budget or 0
+    needed, spare = f"{at_least(plan)}{plan.total_bytes:,} bytes needed", budget - plan.total_bytes
+    if study.fits:
+        return f"fits: {needed}, {budget:,} available, {spare:,} to spare"
+    if spare >= 0:
+        return f"cannot be shown to hold: {needed}, {budget:,} available, and some sizes are unknown"
+    verdict = f"exceeded: {needed}, {budget:,} available, {at_least(plan)}{-spare:,} over"
+    if plan.peak_step is None:
+        return verdict
+    over = sum(step.live_bytes + plan.persistent_bytes > budget for step in plan.steps)
+    where = f"step {plan.peak_step}, {operator(plan.steps[plan.peak_step].op)}"
+    if not over:
+        return f"{verdict}. No step needs that much: the excess is lost between buffers. The peak is {where}"
+    return f"{verdict}. Over at {over:,} of {count(len(plan.steps), 'step')}, the most at {where}"
+
+
+def show_budget(screen: Screen, study: Study) -> None:
+    if study.budget is not None:
+        first, _, where = budget_verdict(study).partition(". ")
+        screen.say("Budget", first, "green" if study.fits else "bold red")
+        if where:
+            screen.say("", where)
+
+
+def show_advice(screen: Screen, study: Study, advice: Sequence[Advice] | None) -> None:
+    """`advice` is None if it was not worked out."""
+    lines = []
+    for one in advice or ():
+        action = f"keeping {brief(one.tensor)} outside the arena" if one.tensor else one.action
+        fits = " and fits" if not study.fits and one.total_bytes <= (study.budget or 0) else ""
+        lines.append(f"{action} saves {format_size(one.saved_bytes)}{fits}, {one.condition}")
+    if study.plan.complete:
+        if study.can_tile and not any(one.action == "--tile" for one in advice or ()):
+            lines.append("--tile may help: it cuts the operators at the peak into strips")
+        if advice is None:
+            lines.append("--advice works out what would make it smaller")
+    for index, line in enumerate(lines):
+        screen.say("" if index else "Smaller", line)
+
+
+def caveats(study: Study, advice: Sequence[Advice] | None = ()) -> Screen:
+    """What a user must hear even when the summary is not shown."""
+    screen = Screen()
+    show_assumptions(screen, study)
+    show_unknown(screen, study)
+    show_tiling(screen, study)
+    show_budget(screen, study)
+    if not study.fits:
+        show_advice(screen, study, advice)
+    return screen

@@ -1,0 +1,103 @@
+"""The one screen that `analyze` prints."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from groupinfo.advice import Advice
+from groupinfo.groups import Group
+from groupinfo.planning import Buffer
+from groupinfo.report import memory
+from groupinfo.report.group_rows import kind_name, show_groups
+from groupinfo.report.screen import Cell, Name, Screen
+from groupinfo.report.wording import brief, count, model_name, operator, type_and_shape
+from groupinfo.study import Study
+from groupinfo.units import format_size
+
+_PEAK_BUFFERS = 3
+_GROUP_ROWS = 12
+_MEMBERS = 4
+
+
+def summary(study: Study, advice: Sequence[Advice] | None = ()) -> Screen:
+    screen = Screen()
+    _show_model(screen, study)
+    screen.gap()
+    memory.show_total(screen, study)
+    memory.show_ladder(screen, study)
+    memory.show_unknown(screen, study)
+    memory.show_limits(screen, study)
+    memory.show_tiling(screen, study)
+    _show_peak(screen, study)
+    _show_largest_groups(screen, study)
+    screen.gap()
+    memory.show_budget(screen, study)
+    memory.show_advice(screen, study, advice)
+    return screen
+
+
+def _show_model(screen: Screen, study: Study) -> None:
+    model = study.model
+    counts = f"{count(len(study.plan.steps), 'step')}, {count(len(study.tensors), 'tensor')}"
+    screen.title(f"{brief(model_name(model))}: {model.format}, {counts}, {format_size(study.weight_bytes)} of weights")
+    for label, names in (("Input", model.main.read_inputs()), ("Output", model.main.outputs)):
+        if names:
+            rest = f", and {len(names) - 1:,} more" if len(names) > 1 else ""
+            described = f" {type_and_shape(model.main.tensors[names[0]])}{rest}"
+            screen.say(label + "s" * bool(rest), brief(names[0], max(24, 70 - len(described))) + described)
+    memory.show_assumptions(screen, study)
+
+
+def _show_peak(screen: Screen, study: Study) -> None:
+    plan, peak, buffers = study.plan, study.plan.peak_step, study.peak_buffers
+    if peak is None or not buffers:
+        return
+    op = plan.steps[peak].op
+    lead = f"{memory.at_least(plan)}{format_size(plan.steps[peak].live_bytes)} at step {peak}: "
+    screen.gap()
+    screen.say("Peak", lead + operator(op, max(20, 68 - len(lead) - len(op.type))))
+
+    def overlaps(buffer: Buffer, names: Sequence[str]) -> bool:
+        """By address, as an operand may be a view of the buffer or a concat that holds it."""
+        tensors = study.model.main.tensors
+        spans = [(plan.places[name].offset, tensors[name].footprint or 0) for name in names if name in plan.places]
+        return any(start < buffer.offset + buffer.size and buffer.offset < start + size for start, size in spans)
+
+    def role(buffer: Buffer) -> str:
+        if buffer.kind != "tensor":
+            return "scratch" if buffer.kind == "scratch" else "its branch or loop"
+        if buffer.name in op.writes:
+            return "written here"
+        if overlaps(buffer, op.reads):
+            return "read here"
+        return f"waits until step {buffer.last}"
+
+    shown = buffers if len(buffers) <= _PEAK_BUFFERS + 1 else buffers[:_PEAK_BUFFERS]
+    rows: list[Sequence[Cell]] = [[Name(buffer.name), format_size(buffer.size), role(buffer)] for buffer in shown]
+    if others := buffers[len(shown) :]:
+        rows.append([f"and {count(len(others), 'more buffer')}", format_size(sum(b.size for b in others)), ""])
+    screen.table("<><", rows)
+
+
+def _show_largest_groups(screen: Screen, study: Study) -> None:
+    groups = [group for group in study.groups if not group.shape_arithmetic and (group.op or group.members)]
+    kinds = Counter(group.kind for group in groups if group.op)
+    listing = ", ".join(f"{number:,} {kind_name(kind)}" for kind, number in kinds.items())
+    copying = f"{memory.at_least(study.plan)}{format_size(study.copied_bytes)}" if study.copied_bytes else "nothing"
+    screen.gap()
+    screen.say("Groups", f"{listing} and the inputs; {copying} is copied" if kinds else "only the inputs")
+    shown = _fitting(sorted(groups, key=lambda group: (group.op is None, -(group.nbytes or 0))))
+    show_groups(screen, shown, study.plan, _MEMBERS)
+    if len(shown) < len(groups):
+        screen.note(f"and {count(len(groups) - len(shown), 'more group')}: --table groups, --table members")
+    if folded := sum(group.shape_arithmetic for group in study.groups):
+        screen.note(f"and {count(folded, 'concat')} of shape arithmetic only")
+
+
+def _fitting(groups: Sequence[Group]) -> list[Group]:
+    shown, rows = [], 0
+    for group in groups:
+        rows += 1 + min(len(group.members), _MEMBERS)
+        if rows > _GROUP_ROWS:
+            break
+        shown.append(group)
+    return shown
