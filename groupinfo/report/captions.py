@@ -1,0 +1,62 @@
+"""What a picture and the HTML report both say about a plan: a headline, small print, and levels across the arena."""
+
+from typing import NamedTuple
+
+from groupinfo.report import palette
+from groupinfo.report.memory import at_least, part_names, plan_flags
+from groupinfo.report.wording import count, percent
+from groupinfo.study import Study
+from groupinfo.units import format_size
+
+_FAR = 2.5
+"""A level more than this many times as high as what is drawn would flatten the picture, and is left out."""
+
+
+class Level(NamedTuple):
+    bytes: int
+    words: str
+    colour: str
+    dashes: tuple[int, ...] = ()
+
+
+def headline(study: Study) -> str:
+    return f"needs {at_least(study.plan)}{format_size(study.plan.total_bytes)}"
+
+
+def small_print(study: Study) -> list[str]:
+    plan, budget, tiled = study.plan, study.budget, study.tiled
+    facts = [plan_flags(plan) + " --tile" * bool(tiled), count(len(plan.steps), "step")]
+    if tiled and tiled.stretches:
+        extra = percent(tiled.extra_macs, tiled.macs)
+        facts.append(f"{format_size(tiled.before.total_bytes)} before tiling, which adds {extra} of arithmetic")
+    elif plan.greedy_bytes > plan.arena_bytes and plan.complete:
+        facts.append(f"{format_size(plan.greedy_bytes + plan.persistent_bytes)} with the usual greedy planner")
+    if budget is not None and plan.total_bytes > budget:
+        excess = at_least(plan) + format_size(plan.total_bytes - budget)
+        facts.append(f"{excess} over the budget of {format_size(budget)}")
+    elif budget is not None:
+        facts.append(f"{'fits' if study.fits else 'may not fit'} the budget of {format_size(budget)}")
+    return [" · ".join(facts), *([f"Tensors of unknown size are left out: {plan.unknown}"] if plan.unknown else [])]
+
+
+def levels(study: Study) -> list[Level]:
+    """The most important first."""
+    plan, (arena, persistent) = study.plan, part_names(study.plan)
+    tight = plan.lower_bound_bytes == plan.arena_bytes
+    words = f"{arena} {at_least(plan)}{format_size(plan.arena_bytes)}{' = lower bound' * (tight and plan.complete)}"
+    found = [Level(plan.arena_bytes, words, palette.INK)]
+    if plan.persistent_bytes:
+        words = f"with {persistent} of {format_size(plan.persistent_bytes)}: {format_size(plan.total_bytes)}"
+        found.append(Level(plan.total_bytes, words, palette.MUTED))
+    if study.budget is not None:
+        colour = palette.WITHIN if study.fits else palette.OVER
+        found.insert(0, Level(study.budget, f"budget {format_size(study.budget)}", colour, (7, 2, 1, 2)))
+    if not tight:
+        words = f"lower bound {at_least(plan)}{format_size(plan.lower_bound_bytes)}"
+        found.append(Level(plan.lower_bound_bytes, words, palette.MUTED, (4, 2)))
+    return found
+
+
+def ceiling(study: Study, drawn: int) -> int:
+    """The height of a picture whose contents reach `drawn`: up to the highest level that is not far above them."""
+    return max(1, drawn, *(level.bytes for level in levels(study) if level.bytes <= drawn * _FAR))
