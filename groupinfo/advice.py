@@ -8,7 +8,7 @@ from groupinfo.graph import Role
 from groupinfo.planning import PlanOptions, plan_memory
 from groupinfo.study import Study
 
-CHEAP_STEPS = 200
+CHEAP_STEPS = 400
 """Up to this many steps, planning a few times more goes unnoticed."""
 
 _MOST = 3
@@ -52,7 +52,7 @@ def advise(study: Study, tiled: Study | None = None) -> list[Advice]:
             found.append(advice(" ".join(actions), ", and ".join(conditions), total))
     if waiting := _largest_waiting(study):
         total = _arena_without(study, waiting) + plan.persistent_bytes
-        found.append(advice("keep outside the arena", "as it only waits across the peak", total, waiting))
+        found.append(advice("keep outside the arena", "as it waits across the peak", total, waiting))
     if tiled:
         found.append(advice("--tile", "by cutting operators into strips", tiled.plan.total_bytes))
     worth = [one for one in found if one.saved_bytes > _WORTH_TELLING * plan.total_bytes or meets_budget(one)]

@@ -248,6 +248,5 @@ class Analysis:
 
     def _advice_if(self, cheap: bool = False) -> list[Advice] | None:
         """The advice, or None if it is not worth its time and nobody has asked."""
-        if self._wants_advice is None:
-            return self.advice if cheap or not self.fits else None
-        return self.advice if self._wants_advice else []
+        wanted = (cheap or not self.fits) if self._wants_advice is None else self._wants_advice
+        return self.advice if wanted else None

@@ -133,8 +133,6 @@ class _Explainer:
         if group.nbytes is None:
             copying = "how much is copied is unknown"
         self._screen.say("Group", f"{kind_name(group.kind)}, {count(len(group.members), 'member')}; {copying}")
-        if group.op and len(group.members) < len(group.op.inputs):
-            self._screen.say("", f"constants{' and graph inputs' * (group.kind == 'concat')} are not members")
         show_groups(self._screen, [group], self._plan, _ROWS)
 
     def _when(self, op: Op) -> str:

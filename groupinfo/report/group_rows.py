@@ -29,10 +29,23 @@ def show_groups(screen: Screen, groups: Sequence[Group], plan: Plan, most_member
             rows.append([Name(member.tensor.name, indent=2), tensor_size(member.tensor), fed, said])
         if others := group.members[len(shown) :]:
             copied = sum(not plan.verdicts[group.name][member.position].zero_copy for member in others)
-            rows.append([f"  and {count(len(others), 'more member')}", "", "", f"{copied:,} copied"])
-    screen.table("<>><", rows, header=("group and members", "size", "its input", ""))
+            rows.append(
+                [f"  and {count(len(others), 'more member')}", "", "", f"{copied:,} copied" if copied else "zero-copy"]
+            )
+        if number := outsiders(group):
+            sizes = [member.tensor.nbytes or 0 for member in group.members]
+            rest = size((group.nbytes or 0) - sum(sizes)) if group.exact and group.kind == "concat" else ""
+            rows.append(
+                [f"  and {number:,} {'input or constant' if number == 1 else 'inputs or constants'}", rest, "", ""]
+            )
+    screen.table("<>><", rows, header=("group and members", "size", "member input", ""))
     for reason, number in reasons.items():
         screen.note(f"({number}) {reason}")
+
+
+def outsiders(group: Group) -> int:
+    """How many operands of the group's operator are no members: constants, and for a concat the graph's inputs."""
+    return sum(map(bool, group.op.inputs)) - len(group.members) if group.op else 0
 
 
 def kind_name(kind: str) -> str:

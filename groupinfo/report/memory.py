@@ -77,6 +77,8 @@ def show_unknown(screen: Screen, study: Study) -> None:
                 "Unknown", f"the size of {count(missing, 'tensor')}, so totals are lower limits. First cause:", "yellow"
             )
         screen.say("" if missing else "Unknown", cause, "yellow")
+        if len(study.model.main.outputs) > 1:
+            screen.say("", "--output NAME leaves out whatever that result does not need")
 
 
 def show_assumptions(screen: Screen, study: Study) -> None:
@@ -91,7 +93,9 @@ def show_ladder(screen: Screen, study: Study) -> None:
     plan = study.plan
     if follower := terms(plan).follower:
         screen.say("", follower)
-    before = study.tiled.before if study.tiled else plan
+    if not plan.total_bytes:
+        return
+    before = study.tiled.before if study.tiled and study.tiled.stretches else plan
     rungs = [
         ("no reuse", before.no_reuse_bytes, before.persistent_bytes),
         (terms(plan).greedy, before.greedy_bytes, before.persistent_bytes),
@@ -102,8 +106,8 @@ def show_ladder(screen: Screen, study: Study) -> None:
     rows: list[Sequence[Cell]] = []
     for label, arena, persistent in rungs:
         total = arena + persistent
-        bar = Text("#" * -(-_BAR * total // (highest or 1)), "cyan")
-        ratio = f"{total / plan.total_bytes:.2f}x" if plan.total_bytes and label != "this plan" else ""
+        bar = Text("#" * -(-_BAR * total // highest), "cyan")
+        ratio = f"{total / plan.total_bytes:.2f}x" if plan.complete and label != "this plan" else ""
         rows.append([label, ("" if plan.complete else ">=") + format_size(total), ratio, bar])
     screen.table("<>><", rows)
 
@@ -113,8 +117,8 @@ def show_limits(screen: Screen, study: Study) -> None:
     plan = study.plan
     gap, arena = plan.arena_bytes - plan.lower_bound_bytes, terms(plan).arena
     distance = f"is {format_size(gap)} ({percent(gap, plan.lower_bound_bytes)}) above it" if gap else "meets it"
-    bound = at_least(plan) + format_size(plan.lower_bound_bytes)
-    screen.say("Bound", f"{bound} for this order; the {arena} {distance}")
+    if plan.complete:
+        screen.say("Bound", f"{format_size(plan.lower_bound_bytes)} at best in this order; the {arena} {distance}")
     bounded = [t for t in study.tensors if t.name in plan.places and t.nbytes is not None and not t.exact]
     if bounded:
         screen.say("At most", f"{count(len(bounded), 'size')} taken at the worst case: {bounded[0].note}")
@@ -169,10 +173,12 @@ def show_advice(screen: Screen, study: Study, advice: Sequence[Advice] | None) -
     """`advice` is None if it was not worked out."""
     lines = []
     for one in advice or ():
-        action = f"keeping {brief(one.tensor)} outside the arena" if one.tensor else one.action
+        action = f"keeping {brief(one.tensor, 30)} outside the arena" if one.tensor else one.action
         fits = " and fits" if not study.fits and one.total_bytes <= (study.budget or 0) else ""
         lines.append(f"{action} saves {format_size(one.saved_bytes)}{fits}, {one.condition}")
     if study.plan.complete:
+        if advice is not None and not advice and study.plan.steps:
+            lines.append("no plan option, and no one tensor kept outside, saves as much as 1%")
         if study.can_tile and not any(one.action == "--tile" for one in advice or ()):
             lines.append("--tile may help: it cuts the operators at the peak into strips")
         if advice is None:
@@ -181,7 +187,7 @@ def show_advice(screen: Screen, study: Study, advice: Sequence[Advice] | None) -
         screen.say("" if index else "Smaller", line)
 
 
-def caveats(study: Study, advice: Sequence[Advice] | None = ()) -> Screen:
+def caveats(study: Study, advice: Sequence[Advice] | None = None) -> Screen:
     """What a user must hear even when the summary is not shown."""
     screen = Screen()
     show_assumptions(screen, study)

@@ -77,7 +77,7 @@ class Screen:
 
         grid = Table.grid(padding=(0, _GUTTER, 0, 0))
         for side in align:
-            grid.add_column(justify="left" if side == "<" else "right", overflow="fold")
+            grid.add_column(justify="left" if side == "<" else "right", overflow="fold", min_width=1)
         if header:
             grid.add_row(*map(text, header), style="dim")
         for row in rows:

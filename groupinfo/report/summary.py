@@ -7,7 +7,7 @@ from groupinfo.advice import Advice
 from groupinfo.groups import Group
 from groupinfo.planning import Buffer
 from groupinfo.report import memory
-from groupinfo.report.group_rows import kind_name, show_groups
+from groupinfo.report.group_rows import kind_name, outsiders, show_groups
 from groupinfo.report.screen import Cell, Name, Screen
 from groupinfo.report.wording import brief, count, model_name, operator, type_and_shape
 from groupinfo.study import Study
@@ -18,7 +18,7 @@ _GROUP_ROWS = 12
 _MEMBERS = 4
 
 
-def summary(study: Study, advice: Sequence[Advice] | None = ()) -> Screen:
+def summary(study: Study, advice: Sequence[Advice] | None = None) -> Screen:
     screen = Screen()
     _show_model(screen, study)
     screen.gap()
@@ -69,7 +69,7 @@ def _show_peak(screen: Screen, study: Study) -> None:
             return "written here"
         if overlaps(buffer, op.reads):
             return "read here"
-        return f"waits until step {buffer.last}"
+        return "an output, kept" if buffer.name in study.model.main.outputs else f"waits until step {buffer.last}"
 
     shown = buffers if len(buffers) <= _PEAK_BUFFERS + 1 else buffers[:_PEAK_BUFFERS]
     rows: list[Sequence[Cell]] = [[Name(buffer.name), format_size(buffer.size), role(buffer)] for buffer in shown]
@@ -84,7 +84,9 @@ def _show_largest_groups(screen: Screen, study: Study) -> None:
     listing = ", ".join(f"{number:,} {kind_name(kind)}" for kind, number in kinds.items())
     copying = f"{memory.at_least(study.plan)}{format_size(study.copied_bytes)}" if study.copied_bytes else "nothing"
     screen.gap()
-    screen.say("Groups", f"{listing} and the inputs; {copying} is copied" if kinds else "only the inputs")
+    screen.say(
+        "Groups", f"{listing} and the inputs; {copying} is copied" if kinds else "only the inputs" if groups else "none"
+    )
     shown = _fitting(sorted(groups, key=lambda group: (group.op is None, -(group.nbytes or 0))))
     show_groups(screen, shown, study.plan, _MEMBERS)
     if len(shown) < len(groups):
@@ -96,7 +98,7 @@ def _show_largest_groups(screen: Screen, study: Study) -> None:
 def _fitting(groups: Sequence[Group]) -> list[Group]:
     shown, rows = [], 0
     for group in groups:
-        rows += 1 + min(len(group.members), _MEMBERS)
+        rows += 1 + min(len(group.members), _MEMBERS) + bool(outsiders(group))
         if rows > _GROUP_ROWS:
             break
         shown.append(group)

@@ -53,14 +53,14 @@ class Table:
         """For a notebook, where a dollar sign must not start a formula."""
         import pandas as pd
 
-        cells = pd.DataFrame({column: list(map(_text_cell, self.values(column))) for column in self.columns})
+        cells = pd.DataFrame({column: list(map(text_cell, self.values(column))) for column in self.columns})
         return cells.to_html(index=False, border=0, max_rows=_NOTEBOOK_ROWS, classes=NO_MATH)
 
     def text(self) -> str:
         """Whole names, after the narrow columns. Padded by hand, as rich takes a minute over 100,000 rows."""
         columns = []
         for column, kind in sorted(self.columns.items(), key=lambda item: _is_wide(*item)):
-            cells = [column, *map(_text_cell, self.values(column))]
+            cells = [column, *map(text_cell, self.values(column))]
             if kind != TEXT or any(cells[1:]) or not self.records:
                 widths = list(map(cell_len, cells))
                 widest = min(max(widths), _WIDEST_PADDING)
@@ -82,7 +82,7 @@ def _csv_cell(value: object) -> object:
     return value
 
 
-def _text_cell(value: object) -> str:
+def text_cell(value: object) -> str:
     match value:
         case str():
             return printable(value)
