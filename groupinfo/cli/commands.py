@@ -10,8 +10,9 @@ import click
 import groupinfo
 from groupinfo import exporters
 from groupinfo.cli.failures import OVER_BUDGET, Program
-from groupinfo.cli.options import analysis_options, output_option, shape_option, step_range
+from groupinfo.cli.options import analysis_options, dim_option, output_option, shape_option, step_range
 from groupinfo.cli.terminal import progress_bar, show, write
+from groupinfo.errors import OpenInputsError
 
 
 @click.group("groupinfo", cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
@@ -110,8 +111,10 @@ def plot(model: str, file: Path, kind: str, steps: Any, group: str | None, **opt
 @click.option("--json", "as_json", is_flag=True, help="Print the totals and every group as JSON.")
 @shape_option("--old-shape", "old_shapes", "As --shape, for OLD only.")
 @shape_option("--new-shape", "new_shapes", "As --shape, for NEW only.")
+@dim_option("--old-dim", "old_dims", "As --dim, for OLD only.")
+@dim_option("--new-dim", "new_dims", "As --dim, for NEW only.")
 @analysis_options
-def diff(old: str, new: str, as_json: bool, shapes: Any, old_shapes: Any, new_shapes: Any, **options: Any) -> None:
+def diff(old: str, new: str, as_json: bool, **options: Any) -> None:
     """Compare the totals and the groups of two models.
 
     The options apply to both; --budget is held against NEW. Groups are matched by name, and else by their sizes or
@@ -119,9 +122,22 @@ def diff(old: str, new: str, as_json: bool, shapes: Any, old_shapes: Any, new_sh
     """
     from groupinfo.report.document import to_json
 
-    with progress_bar() as progress:
-        before = groupinfo.analyze(old, shapes | old_shapes, **options, progress=progress)
-        after = groupinfo.analyze(new, shapes | new_shapes, **options, progress=progress)
+    own = {
+        side: {key: options[key] | options.pop(f"{side}_{key}") for key in ("shapes", "dims")}
+        for side in ("old", "new")
+    }
+
+    def analysed(model: str, side: str) -> groupinfo.Analysis:
+        try:
+            with progress_bar() as progress:
+                return groupinfo.analyze(model, **options | own[side], progress=progress)
+        except OpenInputsError as error:
+            # Files of one kind probably share their inputs' names, and then one option serves both.
+            if side == "new" or Path(old).suffix != Path(new).suffix:
+                error.options = {f"--{side}{flag[1:]}": values for flag, values in error.options.items()}
+            raise
+
+    before, after = analysed(old, "old"), analysed(new, "new")
     comparison = before.diff(after)
     if as_json:
         write(to_json(comparison.to_dict()))

@@ -1,6 +1,7 @@
 """Turning whatever stops a command into one message and an exit code."""
 
 import shlex
+import traceback
 from typing import Any
 
 import click
@@ -11,6 +12,7 @@ from groupinfo.report.names import printable
 
 OVER_BUDGET = 1
 REFUSED = 2
+OUR_FAULT = 70
 # What a shell reports for a process that the signal ended.
 INTERRUPTED = 130
 PIPE_CLOSED = 141
@@ -23,7 +25,7 @@ class Refusal(click.ClickException):
 
 
 class Program(click.Group):
-    """Click's own exit code for Ctrl-C and for a closed pipe is 1, which here means a budget that fails."""
+    """Left alone, Ctrl-C, a closed pipe and a crash would all exit with 1, which here means a budget that fails."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["command line"] = ["groupinfo", *args]
@@ -33,8 +35,10 @@ class Program(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
-            command = (error.ctx or ctx).command_path
-            raise Refusal(f"{error.format_message().removesuffix('.')}. See '{command} --help'.") from error
+            message, command = error.format_message(), (error.ctx or ctx).command_path
+            raise Refusal(
+                f"{message}{'' if message.endswith(('.', '?', ')')) else '.'} See '{command} --help'."
+            ) from error
         except OpenInputsError as error:
             raise Refusal(f"{error}\n{_command_to_paste(ctx.meta['command line'], error)}") from error
         except OverBudgetError as error:
@@ -47,6 +51,11 @@ class Program(click.Group):
             ctx.exit(INTERRUPTED)
         except BrokenPipeError:
             ctx.exit(PIPE_CLOSED)
+        except click.exceptions.Exit:
+            raise
+        except Exception:
+            traceback.print_exc()
+            ctx.exit(OUR_FAULT)
 
 
 def _command_to_paste(words: list[str], error: OpenInputsError) -> str:

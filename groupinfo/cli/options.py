@@ -31,7 +31,7 @@ def _shape(text: str) -> tuple[int, ...]:
     return tuple(map(_dim, re.split("[,xX]", text)))
 
 
-def assignments(flag: str, name: str, metavar: str, parse: Callable[[str], object], help: str) -> _Decorator:
+def _assignments(flag: str, name: str, metavar: str, parse: Callable[[str], object], help: str) -> _Decorator:
     """A repeatable `NAME=VALUE` option that arrives as a dictionary."""
 
     def collect(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, object]:
@@ -52,7 +52,11 @@ def assignments(flag: str, name: str, metavar: str, parse: Callable[[str], objec
 
 
 def shape_option(flag: str, name: str, help: str) -> _Decorator:
-    return assignments(flag, name, "NAME=DIMS", _shape, help)
+    return _assignments(flag, name, "NAME=DIMS", _shape, help)
+
+
+def dim_option(flag: str, name: str, help: str) -> _Decorator:
+    return _assignments(flag, name, "NAME=N", _dim, help)
 
 
 def _size(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
@@ -76,8 +80,8 @@ def output_option(help: str) -> _Decorator:
 
 _OPTIONS = (
     shape_option("--shape", "shapes", "The shape of an input or any other tensor, as in x=1,224,224,3."),
-    assignments("--dim", "dims", "NAME=N", _dim, "The value of a named dimension, as in batch=8."),
-    assignments("--dtype", "dtypes", "NAME=TYPE", str, "The type of a tensor, where the file gives none."),
+    dim_option("--dim", "dims", "The value of a named dimension, as in batch=8."),
+    _assignments("--dtype", "dtypes", "NAME=TYPE", str, "The type of a tensor, where the file gives none."),
     click.option("--output", "outputs", metavar="NAME", multiple=True, help="Keep only what this tensor needs."),
     click.option("--signature", metavar="NAME", help="The entry point of a SavedModel or a .tflite."),
     click.option("--group-op", "group_ops", metavar="OP", multiple=True, help="Let this operator type form groups."),

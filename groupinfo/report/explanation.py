@@ -108,7 +108,7 @@ class _Explainer:
             self._screen.say("", f"step {step}, with {alive} alive" + ": the peak" * (step == self._plan.peak_step))
         else:
             self._screen.say("", self._when(op))
-        operands = [("weight" if self._tensors[name].constant else "reads", name) for name in op.reads]
+        operands = [("constant" if self._tensors[name].constant else "reads", name) for name in op.reads]
         results = [("writes", name) for name in op.writes if label == "Operator" or len(op.writes) > 1]
         rows: list[Sequence[Cell]] = [
             [verb, Name(name), type_and_shape(self._tensors[name]), tensor_size(self._tensors[name])]

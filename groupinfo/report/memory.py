@@ -130,7 +130,8 @@ def show_tiling(screen: Screen, study: Study) -> None:
         return
     before, after = tiled.before, study.plan
     if not tiled.stretches:
-        screen.say("Tiling", f"changes nothing: {'no cut pays' if tiled.obstacle else 'the model fits as it is'}")
+        fits = study.budget is not None and study.fits
+        screen.say("Tiling", f"changes nothing: {'the model fits as it is' if fits else 'no cut saves memory'}")
     else:
         stretches = "1 stretch" if tiled.stretches == 1 else f"{tiled.stretches} stretches"
         memory = f"{format_size(before.total_bytes)} -> {format_size(after.total_bytes)}"

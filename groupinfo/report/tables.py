@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 NUMBER, FLAG, WORD, TEXT, LIST = "Int64", "bool", "category", "string", "object"
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_USUAL = {"exact": True, "shape_arithmetic": False, "note": None, "reason": None}
+"""A column that holds nothing else is left out of a text table."""
+_LONG = 40
 _WIDEST_PADDING = 72
 _NOTEBOOK_ROWS = 60
 
@@ -57,20 +60,20 @@ class Table:
         return cells.to_html(index=False, border=0, max_rows=_NOTEBOOK_ROWS, classes=NO_MATH)
 
     def text(self) -> str:
-        """Whole names, after the narrow columns. Padded by hand, as rich takes a minute over 100,000 rows."""
+        """Names are whole, and long ones come last. Padded here, as rich takes a minute over 100,000 rows."""
         columns = []
-        for column, kind in sorted(self.columns.items(), key=lambda item: _is_wide(*item)):
-            cells = [column, *map(text_cell, self.values(column))]
-            if kind != TEXT or any(cells[1:]) or not self.records:
-                widths = list(map(cell_len, cells))
-                widest = min(max(widths), _WIDEST_PADDING)
-                pad = str.rjust if kind == NUMBER else str.ljust
-                columns.append([pad(cell, widest + len(cell) - width) for cell, width in zip(cells, widths)])
-        return "".join("  ".join(row).rstrip() + "\n" for row in zip(*columns))
-
-
-def _is_wide(column: str, kind: str) -> bool:
-    return kind in (TEXT, LIST) and column != "shape"
+        for column, kind in self.columns.items():
+            values = self.values(column)
+            if column in _USUAL and all(value is _USUAL[column] for value in values):
+                continue
+            cells = [column, *(text_cell(value) or "-" for value in values)]
+            widths = list(map(cell_len, cells))
+            widest = min(max(widths), _WIDEST_PADDING)
+            pad = str.rjust if kind == NUMBER else str.ljust
+            padded = [pad(cell, widest + len(cell) - width) for cell, width in zip(cells, widths)]
+            columns.append((widest > _LONG, padded))
+        rows = zip(*(cells for _, cells in sorted(columns, key=lambda column: column[0])))
+        return "".join("  ".join(row).rstrip() + "\n" for row in rows)
 
 
 def _csv_cell(value: object) -> object:

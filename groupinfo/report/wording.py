@@ -29,11 +29,9 @@ def change(difference: int) -> str:
 
 
 def percent(part: int, whole: int) -> str:
-    """Never `0%` for something, nor `100%` for a little less."""
+    """Never `0%` for something."""
     share = 100 * part / whole if whole else 0
-    if 0 < share < 0.1:
-        return "<0.1%"
-    return ">99%" if 99 < share < 100 else f"{share:.{1 if 0 < share < 9.95 else 0}f}%"
+    return "<0.1%" if 0 < share < 0.1 else f"{share:.1f}".removesuffix(".0") + "%"
 
 
 def type_and_shape(tensor: Tensor) -> str:
