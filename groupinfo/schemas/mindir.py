@@ -2,20 +2,25 @@
 
 from enum import IntEnum
 
+from groupinfo.schemas.hollow import LEFT_IN_FILE
 from groupinfo.schemas.protobuf import message_classes
+
+_TENSOR = """1:dims:int64* 2:data_type:int32 7:name:string 12:external_data:External 13:ref_key:string
+    16:compression_type:int32 17:quant_params:Quantization*"""
 
 messages = message_classes(
     "mind_ir",
     {
         "Model": """1:ir_version:string 2:producer_name:string 5:model_version:string 7:graph:Graph 8:functions:Graph*
             10:little_endian:bool? 12:primitives:Primitive* 13:mind_ir_version:int64""",
-        "Graph": "1:node:Node* 2:name:string 3:parameter:Tensor* 5:input:Value* 6:output:Value*",
+        "Graph": "1:node:Node* 2:name:string 3:parameter:Weight* 5:input:Value* 6:output:Value*",
         "Node": """1:input:string* 2:output:string* 3:name:string 4:op_type:string 5:attribute:Attribute*
             7:domain:string 8:node_attr:Attribute* 9:primal_attr:Attribute*""",
         "Primitive": "1:name:string 2:op_type:string 3:attribute:Attribute*",
         "Value": "1:name:string 2:tensor:Tensor* 4:denotation:string 5:attr_info:Attribute",
-        "Tensor": """1:dims:int64* 2:data_type:int32 7:name:string 9:raw_data:bytes? 12:external_data:External
-            13:ref_key:string 16:compression_type:int32 17:quant_params:Quantization*""",
+        "Tensor": f"{_TENSOR} 9:raw_data:bytes?",
+        # The same message in the file. Its data has another name here, so that it alone can be left unparsed.
+        "Weight": f"{_TENSOR} 9:weight_data:bytes {LEFT_IN_FILE}",
         "External": "1:location:string 2:offset:int64 3:length:int64",
         "Quantization": "1:quant_algo_name:string 2:attribute:Attribute*",
         "Attribute": """1:name:string 2:f:float? 3:i:int64? 4:d:double? 5:s:bytes? 6:t:Tensor 8:floats:float*

@@ -7,16 +7,17 @@ from groupinfo.graph import Model, Role
 from groupinfo.readers.mindir.functions import FunctionReader
 from groupinfo.readers.mindir.scope import Scope
 from groupinfo.readers.source import Source
+from groupinfo.schemas.hollow import parse_hollow
 from groupinfo.schemas.mindir import messages
 
 
 def read(source: Source) -> Model:
-    proto = messages.Model.FromString(source.data)
+    proto = parse_hollow(messages.Model, source.data, ("weight_data",))
     if not proto.graph.output:
         raise ModelError("the file is cut off or damaged: its graph returns nothing")
     if proto.HasField("little_endian") and not proto.little_endian:
         raise ModelError("the file was exported on a big-endian machine, which MindSpore itself refuses here")
-    scope = Scope(proto, source.path)
+    scope = Scope(proto, source)
     functions = {graph.name: FunctionReader(graph, scope).read(scope.shared_weights) for graph in proto.functions}
     main = FunctionReader(proto.graph, scope).read()
     state = {name: replace(main.tensors[name], role=Role.STATE, data=None) for name in scope.written(main.tensors)}

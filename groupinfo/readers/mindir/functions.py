@@ -28,7 +28,10 @@ _CLOSURE_KINDS = {
     "SwitchLayer": closures.SWITCH_LAYER,
 }
 _SCALAR_TYPES = {bool: "bool", int: "int64", float: "float32"}
-_WITH_STATISTICS = ("batch_norm", "layer_norm", "rms_norm")
+_MAY_WRITE = ("assign_variable", "update", "batch_norm", "custom")
+"""Given a monad, these may write to any parameter that does not come to them through a Load."""
+_MAIN_RESULTS = {"batch_norm": 1, "layer_norm": 1, "rms_norm": 1, "flat_lstm": 3}
+"""The results after so many are by-products for training."""
 
 _LONGEST_ORDER = 16
 """Control edges that a value carries. More go through a barrier, or a chain of monads would take quadratic work."""
@@ -123,15 +126,16 @@ class FunctionReader:
         return result if op.outputs else result.ordered((op.name,))
 
     def _primitive(self, op: Op, attributes: Mapping[str, Any], given: list[Value]) -> Op:
-        if given and given[-1].is_monad:  # Then it may write to any parameter that it is not given through a Load.
-            self._scope.assigned.update(value.reference for value in given)
         first = (self._tensors.get(given[0].name) if given else None) or Tensor("")
-        found = translate(op.type, attributes, given, None if first.shape is None else len(first.shape))
+        rank = None if first.shape is None else len(first.shape)
+        found = translate(op.type, attributes, given, rank, len(op.outputs))
+        if found.kind in _MAY_WRITE and given and given[-1].is_monad:
+            self._scope.assigned.update(value.reference for value in given)
         inputs = self._operands(
             found.operands, first.dtype if Trait.ELEMENTWISE in OPERATORS[found.kind].traits else None
         )
         if found.kind == "prelu":
-            inputs = (inputs[0], self._along_channels(inputs[1], len(first.shape or ()), f"{op.name}/slopes"))
+            inputs = (inputs[0], self._along_channels(inputs[1], rank or 0, f"{op.name}/slopes"))
         params = {key: self._packed(value, f"{op.name}/{key}") for key, value in found.params.items()}
         return replace(op, kind=found.kind, type=found.type, inputs=inputs, attrs=found.attrs, params=params)
 
@@ -197,13 +201,13 @@ def _device(node: Proto) -> int | None:
 
 
 def _without_unread(ops: Sequence[Op], outputs: Iterable[str]) -> tuple[Op, ...]:
-    """The operators less the barriers that nothing waits for, and less the statistics that nothing reads."""
+    """The operators less the barriers that nothing waits for, and less the by-products that nothing reads."""
     read, awaited, kept = set(outputs), set[str](), []
     for op in reversed(ops):
         if op.kind == "barrier" and op.name not in awaited:
             continue
-        if op.kind in _WITH_STATISTICS and read.isdisjoint(op.outputs[1:]):
-            op = replace(op, outputs=op.outputs[:1])
+        if (count := _MAIN_RESULTS.get(op.kind)) and read.isdisjoint(op.outputs[count:]):
+            op = replace(op, outputs=op.outputs[:count])
         read.update(op.reads)
         awaited.update(op.after)
         kept.append(op)

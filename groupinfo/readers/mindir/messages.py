@@ -1,9 +1,9 @@
 """What MindIR's attribute and tensor messages hold: literals, declared types, weights and quantisation."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from groupinfo.graph import Array, Data, Quantization, Role, Tensor
 from groupinfo.graph.dims import is_exact, stored_shape
 from groupinfo.graph.dtypes import NUMPY_TYPES
 from groupinfo.readers.external import external_data
+from groupinfo.readers.source import Source
 from groupinfo.schemas.mindir import DTYPES, AttributeType
 
 Proto = Any
@@ -53,7 +54,7 @@ def _scalar(value: Any, kind: int) -> Any:
 
 def _tensor_literal(proto: Proto) -> Tensor | Quantization | str | None:
     if proto.HasField("raw_data"):
-        return weight(proto, None)
+        return _constant(proto, lambda: proto.raw_data)
     return _quantization(proto) or DTYPES.get(proto.data_type)
 
 
@@ -87,7 +88,7 @@ def _declared(attribute: Proto) -> Declared:
         return tensors
     if not tensors:
         return Tensor("")
-    return replace(tensors[0], shape=()) if attribute.type == AttributeType.SCALAR else tensors[0]
+    return replace(tensors[0], shape=(), pinned=True) if attribute.type == AttributeType.SCALAR else tensors[0]
 
 
 def _described(proto: Proto) -> Tensor:
@@ -95,19 +96,30 @@ def _described(proto: Proto) -> Tensor:
     return Tensor("", DTYPES.get(proto.data_type), None if _UNKNOWN_RANK in dims else stored_shape(dims))
 
 
-def weight(proto: Proto, model: Path | None) -> Tensor:
+def weight(proto: Proto, source: Source) -> Tensor:
+    def raw() -> bytes:
+        span = proto.left_in_file
+        return source.data[span[0] : span[-1]] if span else bytes(proto.weight_data)
+
+    tensor = _constant(proto, raw)
+    if not proto.HasField("external_data") or not _is_plain(proto):
+        return tensor
+    place, decode = proto.external_data, partial(_decode, tensor)
+    return replace(tensor, data=external_data(source.path, place.location, place.offset, place.length, decode))
+
+
+def _constant(proto: Proto, raw: Callable[[], bytes]) -> Tensor:
     tensor = replace(_described(proto), name=proto.name, role=Role.CONSTANT, quantization=_quantization(proto))
     if tensor.shape is None or not is_exact(tensor.shape):
         raise ModelError(f"the file is damaged: the weight {proto.name} has an open dimension")
-    decode = partial(_decode, tensor)
-    if proto.compression_type or tensor.dtype not in NUMPY_TYPES:
-        data = Data.absent(f"{proto.name} is stored as {'compressed ' * bool(proto.compression_type)}{tensor.dtype}")
-    elif proto.HasField("external_data"):
-        place = proto.external_data
-        data = external_data(model, place.location, place.offset, place.length, decode)
-    else:
-        data = Data(lambda: decode(proto.raw_data), np.prod(tensor.shape, dtype=float))
-    return replace(tensor, data=data)
+    if _is_plain(proto):
+        return replace(tensor, data=Data(lambda: _decode(tensor, raw()), math.prod(tensor.shape)))
+    form = f"{'compressed ' * bool(proto.compression_type)}{tensor.dtype}"
+    return replace(tensor, data=Data.absent(f"{proto.name} is stored as {form}"))
+
+
+def _is_plain(proto: Proto) -> bool:
+    return not proto.compression_type and DTYPES.get(proto.data_type) in NUMPY_TYPES
 
 
 def _decode(tensor: Tensor, raw: bytes) -> Array:

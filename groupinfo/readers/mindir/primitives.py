@@ -5,146 +5,22 @@ the same names instead. `_` is a data operand and `*` any number of them; `their
 setting that only the converter reads.
 """
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-Settings = Mapping[str, Any]
-Attrs = dict[str, Any]
-
-RANK = "rank of the first operand"
-"""A setting of every primitive. None if the file does not say."""
+from groupinfo.readers.mindir import convert
+from groupinfo.readers.mindir.convert import Converter
 
 
 @dataclass(frozen=True, slots=True)
 class Primitive:
     kind: str
     signature: tuple[str, ...]
-    convert: Callable[[Settings], Attrs | None]
-    """The attributes that are not simply passed on, or None if the kind cannot hold this use of the primitive."""
+    converter: Converter
 
 
-def _as(
-    kind: str, signature: str, convert: Callable[[Settings], Attrs | None] | None = None, **fixed: Any
-) -> Primitive:
-    return Primitive(kind, tuple(signature.split()), convert or (lambda _: fixed))
-
-
-def _channels_last(settings: Settings) -> bool:
-    return settings.get("format", settings.get("data_format")) in (1, "NHWC", "NDHWC")
-
-
-def _spatial(values: int | tuple[int, ...], rank: int = 2) -> tuple[int, ...]:
-    """One number for each spatial axis. Even for NHWC data, a full list has those last."""
-    listed = values if isinstance(values, tuple) else (values,)
-    return listed * rank if len(listed) == 1 else listed[-rank:]
-
-
-def _padding(settings: Settings) -> str | tuple[tuple[int, int], ...]:
-    mode = settings["pad_mode"]
-    mode = mode.lower() if isinstance(mode, str) else ("pad", "same", "valid")[mode]
-    if mode in ("same", "valid"):
-        return str(mode)
-    pads = settings.get("pad_list") or settings["pad"]
-    return tuple(zip(pads[::2], pads[1::2]))
-
-
-def _convolution(layout: str, rank: int = 2) -> Callable[[Settings], Attrs]:
-    return lambda settings: {
-        "channels_last": _channels_last(settings),
-        "filter_layout": f"{layout[0]}S{layout[1]}" if _channels_last(settings) else f"{layout}S",
-        "strides": _spatial(settings.get("stride") or settings["strides"], rank),
-        "dilations": _spatial(settings.get("dilation") or settings.get("dilations", 1), rank),
-        "padding": _padding(settings),
-        "groups": settings.get("group", 1),
-    }
-
-
-def _pool(settings: Settings) -> Attrs | None:
-    if _channels_last(settings):  # Releases disagree on where the window's axes then are.
-        return None
-    return {
-        "channels_last": False,
-        "kernel": _spatial(settings["kernel_size"]),
-        "strides": _spatial(settings["strides"]),
-        "padding": _padding(settings),
-        "counts_padding": False,
-    }
-
-
-def _pool_3d(settings: Settings) -> Attrs | None:
-    if settings.get("divisor_override"):
-        return None
-    padding = tuple((pad, pad) for pad in _spatial(settings["pads"], 3)) if "pads" in settings else _padding(settings)
-    return {
-        "channels_last": False,
-        "kernel": _spatial(settings.get("ksize") or settings["kernel_size"], 3),
-        "strides": _spatial(settings["strides"], 3),
-        "dilations": _spatial(settings.get("dilation", 1), 3),
-        "padding": padding,
-        "ceil": bool(settings.get("ceil_mode")),
-        "counts_padding": isinstance(padding, tuple) and bool(settings.get("count_include_pad")),
-    }
-
-
-def _global_pool(settings: Settings) -> Attrs | None:
-    return {"channels_last": False} if _spatial(settings["output_size"]) == (1, 1) and settings[RANK] == 4 else None
-
-
-def _pad_from_last(settings: Settings) -> Attrs | None:
-    pads = settings["paddings"]
-    # For Ascend, some releases list every axis and start from the first. The file does not say which it does.
-    if not settings.get("paddings_contiguous", True) or len(pads) >= 2 * (settings[RANK] or 0):
-        return None
-    mode = {"circular": "wrap"}.get(settings["mode"], settings["mode"])
-    return {"pads": pads, "axes": tuple(-1 - axis for axis in range(len(pads) // 2)), "mode": mode}
-
-
-def _bias_add(settings: Settings) -> Attrs:
-    return {"axis": -1 if _channels_last(settings) else 1}
-
-
-def _batch_norm(settings: Settings) -> Attrs:
-    return {**_bias_add(settings), "training": bool(settings.get("is_training"))}
-
-
-def _reduction(settings: Settings) -> Attrs:
-    return {"empty_is_all": not settings.get("skip_mode")}
-
-
-def _same_type_reduction(settings: Settings) -> Attrs | None:
-    return None if settings.get("dtype") else {"empty_is_all": True}
-
-
-def _softmax(settings: Settings) -> Attrs | None:
-    axes = settings.get("axis", -1)
-    if isinstance(axes, tuple):
-        return {"axis": axes[0]} if len(axes) == 1 else None
-    return {"axis": axes}
-
-
-def _squeeze(settings: Settings) -> Attrs:
-    return {"axes": None if settings.get("axis") == () else settings.get("axis")}
-
-
-def _resize(method: str) -> Callable[[Settings], Attrs]:
-    def convert(settings: Settings) -> Attrs:
-        coordinates, rounding = "asymmetric", "floor"
-        if settings.get("align_corners"):
-            coordinates, rounding = "align_corners", "round_prefer_ceil"
-        elif settings.get("half_pixel_centers"):
-            coordinates, rounding = "half_pixel", "round_prefer_ceil"
-        return {"axes": (2, 3), "method": method, "coordinates": coordinates, "rounding": rounding}
-
-    return convert
-
-
-def _lrn(settings: Settings) -> Attrs:
-    return {"channels_last": False, "size": 2 * settings["depth_radius"] + 1}
-
-
-def _only_if(name: str, usual: Any) -> Callable[[Settings], Attrs | None]:
-    return lambda settings: {} if settings.get(name, usual) == usual else None
+def _as(kind: str, signature: str, converter: Converter | None = None, **fixed: Any) -> Primitive:
+    return Primitive(kind, tuple(signature.split()), converter or (lambda _: fixed))
 
 
 # fmt: off
@@ -165,6 +41,8 @@ _PLAIN = {
     "ScalarGt": "greater", "ScalarGe": "greater_equal", "LogicalAnd": "logical_and", "LogicalOr": "logical_or",
     "LogicalXor": "logical_xor", "IsNan": "is_nan", "IsInf": "is_inf", "IsFinite": "is_finite", "AddN": "add_n",
     "LessScalar": "less", "GreaterEqualScalar": "greater_equal", "EqScalar": "equal", "PReLU": "prelu",
+    "RemainderTensorScalar": "floor_mod", "RemainderTensorTensor": "floor_mod", "FloorDivScalar": "floor_div",
+    "Unique": "unique", "InSequence": "is_among", "raise": "raise", "TruncateDiv": "truncate_div",
     "Select": "select", "SelectV2": "select", "Identity": "identity", "StopGradient": "identity",
     "stop_gradient": "identity", "Contiguous": "identity", "Shape": "shape", "TensorShape": "shape",
     "DynamicShape": "shape", "Rank": "rank", "Size": "size", "GatherNd": "gather_nd", "NonZero": "nonzero",
@@ -174,10 +52,12 @@ _PLAIN = {
         "ACos", "Acosh", "Asin", "Asinh", "Atanh", "Cosh", "Sinh", "Erfinv", "Log2", "Log10", "Exp2", "Trunc", "Logit",
         "FastGeLU", "CeLU", "HShrink", "SoftShrink", "Threshold", "Xlogy", "Xdivy", "Lerp", "MaskedFill", "NanToNum",
         "Addcmul", "Addcdiv", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Invert", "LeftShift", "RightShift", "IsClose",
-        "TruncateDiv", "ScalarDiv", "SoftplusExt", "GeluExt", "DivMod", "DivMods", "LogAddExp",
+        "ScalarDiv", "SoftplusExt", "GeluExt", "DivMod", "DivMods", "LogAddExp", "ClampTensor", "ClipByValue",
+        "MaskedFillScalar", "PowScalarTensor", "FmodTensor", "FmodScalar", "AcosExt", "AsinExt", "AtanExt", "Frac",
     ), "map"),
     **dict.fromkeys((
-        "CumProd", "Tril", "Triu", "TrilExt", "Roll", "ReverseSequence", "TensorMove", "Clone", "GroupNorm", "Sort",
+        "CumProd", "Tril", "Triu", "TrilExt", "Roll", "ReverseSequence", "TensorMove", "Clone", "GroupNorm",
+        "ArgSort", "Dropout", "DropoutExt",
     ), "transform"),
     **dict.fromkeys((
         "TensorScatterAdd", "TensorScatterSub", "TensorScatterMul", "TensorScatterDiv", "TensorScatterMax",
@@ -187,55 +67,92 @@ _PLAIN = {
 }
 _REDUCTIONS = ("Sum", "Mean", "Max", "Min", "Prod", "All", "Any")
 _MASKS = "begin_mask end_mask ellipsis_mask new_axis_mask shrink_axis_mask"
+_WINDOW = "~kernel_size ~strides ~pads ~ceil_mode ~count_include_pad ~divisor_override"
 _CORNERS = "~align_corners ~half_pixel_centers"
 # fmt: on
 
-PRIMITIVES = {
+_ROWS = {
     **{name: _as(kind, "*") for name, kind in _PLAIN.items()},
     **{
-        f"Reduce{name}": _as(f"reduce_{name.lower()}", "_ axis>axes keep_dims ~skip_mode", _reduction)
+        f"Reduce{name}": _as(f"reduce_{name.lower()}", "_ axis>axes keep_dims ~skip_mode", convert.reduction)
         for name in _REDUCTIONS
     },
-    "Conv2D": _as("conv", "_ _", _convolution("OI")),
-    "Conv3D": _as("conv", "_ _", _convolution("OI", rank=3)),
-    "Conv2DTranspose": _as("conv_transpose", "_ _ input_sizes>output_shape", _convolution("IO")),
-    "Conv2DBackpropInput": _as("conv_transpose", "_ _ input_sizes>output_shape", _convolution("IO")),
-    "MaxPool": _as("max_pool", "_ ~kernel_size ~strides ~pad_mode ~format", _pool),
-    "AvgPool": _as("avg_pool", "_ ~kernel_size ~strides ~pad_mode ~format", _pool),
-    "MaxPool3D": _as("max_pool", "_", _pool_3d),
-    "MaxPool3DWithArgmax": _as("max_pool", "_", _pool_3d),
-    "AvgPool3D": _as("avg_pool", "_", _pool_3d),
-    "AdaptiveAvgPool2D": _as("avg_pool", "_ ~output_size", _global_pool),
-    "SumExt": _as("reduce_sum", "_ dim>axes keepdim>keep_dims ~dtype", _same_type_reduction),
-    "MeanExt": _as("reduce_mean", "_ dim>axes keepdim>keep_dims ~dtype", _same_type_reduction),
-    "PadV3": _as("pad", "_ ~paddings value", _pad_from_last),
-    "BiasAdd": _as("bias_add", "_ _ ~format", _bias_add),
-    "BatchNorm": _as("batch_norm", "_ _ _ _ _ ~is_training epsilon ~momentum ~format", _batch_norm),
+    "Conv2D": _as("conv", "_ _", convert.convolution("OI")),
+    "Conv3D": _as("conv", "_ _", convert.convolution("OI", rank=3)),
+    "Conv2DTranspose Conv2DBackpropInput": _as(
+        "conv_transpose", "_ _ input_sizes>output_shape", convert.convolution("IO")
+    ),
+    "MaxPool": _as("max_pool", "_ ~kernel_size ~strides ~pad_mode ~format", convert.pool),
+    "AvgPool": _as("avg_pool", "_ ~kernel_size ~strides ~pad_mode ~format", convert.pool),
+    "Conv3DTranspose": _as("conv_transpose", "_ _", convert.transposed_convolution_3d),
+    **{
+        f"Conv{rank}DExt": _as("conv", "_ _ _ ~stride ~padding ~dilation groups", convert.padded_convolution(rank))
+        for rank in (1, 2, 3)
+    },
+    "MaxPoolWithArgmaxV2": _as("max_pool", "_", convert.padded_pool(2)),
+    "MaxPool3D MaxPool3DWithArgmax": _as("max_pool", "_", convert.padded_pool(3)),
+    "AvgPool2D": _as("avg_pool", f"_ {_WINDOW}", convert.padded_pool(2)),
+    "AvgPool3D": _as("avg_pool", "_", convert.padded_pool(3)),
+    "AdaptiveAvgPool2D AdaptiveAvgPool2DExt": _as("avg_pool", "_ ~output_size", convert.adaptive_pool(2)),
+    "AdaptiveAvgPool3D AdaptiveAvgPool3DExt": _as("avg_pool", "_ ~output_size", convert.adaptive_pool(3)),
+    "AdaptiveMaxPool2D": _as("max_pool", "_ ~output_size", convert.adaptive_pool(2)),
+    "PadV3": _as("pad", "_ ~paddings value", convert.pad_v3),
+    "ConstantPadND": _as("pad", "_ ~paddings value", convert.pad_from_last("constant")),
+    "ReflectionPad1D ReflectionPad2D ReflectionPad3D": _as("pad", "_ ~paddings", convert.pad_from_last("reflect")),
+    "ReplicationPad1D ReplicationPad2D ReplicationPad3D": _as("pad", "_ ~paddings", convert.pad_from_last("edge")),
+    "SpaceToBatchND": _as("sized_as", "_", convert.blocks("space_to_batch", "paddings", "pads")),
+    "BatchToSpaceND": _as("sized_as", "_", convert.blocks("batch_to_space", "crops", "crops")),
+    "AddExt AddScalar": _as("add", "_ _ ~alpha", convert.scaled_operand),
+    "SubExt SubScalar": _as("sub", "_ _ ~alpha", convert.scaled_operand),
+    "ProdExt": _as("reduce_prod", "_ dim>axes keepdim>keep_dims ~dtype", convert.same_type_reduction),
+    "Max": _as("reduce_max", "_"),
+    "Min": _as("reduce_min", "_"),
+    "ArgMaxExt": _as("arg_max", "_ dim>axis keepdim>keep_dims", convert.needs("dim")),
+    "ArgMinExt": _as("arg_min", "_ dim>axis keepdim>keep_dims", convert.needs("dim")),
+    "ArgMaxWithValue ArgMinWithValue MaxDim MinDim MedianDim": _as("pick_with_index", "_ axis keep_dims"),
+    "Sort SortExt Cummax Cummin CumminExt": _as("shaped_like", "*", operands=(0, 0)),
+    "TopkExt": _as("top_k", "_ k dim>axis ~largest ~sorted", lambda settings: {"smallest": not settings["largest"]}),
+    "CumsumExt": _as("cumsum", "_ dim>axis ~dtype", convert.only_if("dtype", None)),
+    "LogSoftmaxExt": _as("log_softmax", "_ dim>axis ~dtype", convert.needs("dim", convert.only_if("dtype", None))),
+    "LayerNormExt": _as("layer_norm", "_ ~normalized_shape _ _ epsilon", convert.last_axes_norm),
+    "LSTM": _as("flat_lstm", "_ _ _ _ bidirectional"),
+    "FlattenExt": _as("reshape", "_ ~start_dim ~end_dim", convert.flatten),
+    "TransposeExtView": _as("transpose", "_ ~dim0 ~dim1", convert.swap_axes),
+    "SplitTensor SplitTensorView": _as("split", "_ ~split_size dim>axis", convert.split_by_size),
+    "Chunk ChunkView": _as("split", "_ ~chunks dim>axis", convert.chunk),
+    "Narrow NarrowView": _as("slice", "_ dim>axes ~start length>size", convert.narrow),
+    "SliceExt SliceExtView": _as("slice_axes", "_ dim>axes start>starts end>ends step>steps"),
+    "MaskedSelect": _as("masked_select", "_ _"),
+    "UnsortedSegmentSum": _as("segment_reduce", "_ _ num_segments>count"),
+    "GridSampler2D GridSampler3D": _as("grid_sample", "_ _ ~interpolation_mode ~padding_mode ~align_corners"),
+    "ResizeBicubic": _as("sized_as", f"_ size>sizes {_CORNERS}", like="resize", axes=(2, 3)),
+    "UpsampleNearest2D": _as("resize", "_ size>sizes ~scales", convert.needs("size", convert.resize("nearest"))),
+    "UpsampleBilinear2D UpsampleBicubic2D": _as(
+        "sized_as",
+        "_ size>sizes ~scales ~align_corners",
+        convert.needs("size", lambda _: {"like": "resize", "axes": (2, 3)}),
+    ),
+    "is_": _as("logical_not", "_ ~other", convert.needs("other", convert.only_if("other", False))),
+    "SumExt": _as("reduce_sum", "_ dim>axes keepdim>keep_dims ~dtype", convert.same_type_reduction),
+    "MeanExt": _as("reduce_mean", "_ dim>axes keepdim>keep_dims ~dtype", convert.same_type_reduction),
+    "BiasAdd": _as("bias_add", "_ _ ~format", convert.bias_add),
+    "BatchNorm": _as("batch_norm", "_ _ _ _ _ ~is_training epsilon ~momentum ~format", convert.batch_norm),
     "LayerNorm": _as("layer_norm", "_ _ _ begin_norm_axis>axis ~begin_params_axis epsilon"),
     "RmsNorm": _as("rms_norm", "_ _ epsilon", axis=-1),
     "L2Normalize": _as("l2_normalize", "_ axis>axes epsilon"),
-    "LRN": _as("lrn", "_ bias alpha beta", _lrn),
-    "MatMul": _as("matmul", "_ _ transpose_a transpose_b"),
-    "BatchMatMul": _as("matmul", "_ _ transpose_a transpose_b"),
+    "LRN": _as("lrn", "_ bias alpha beta", convert.lrn),
+    "MatMul BatchMatMul": _as("matmul", "_ _ transpose_a transpose_b"),
     "Dense": _as("dense", "*", keep_dims=True),
-    "Softmax": _as("softmax", "_ ~axis", _softmax),
-    "LogSoftmax": _as("log_softmax", "_ ~axis", _softmax),
-    "GeLU": _as("gelu", "_", approximate=True),
-    "Gelu": _as("gelu", "_", approximate=True),
+    "Softmax": _as("softmax", "_ ~axis", convert.softmax),
+    "LogSoftmax": _as("log_softmax", "_ ~axis", convert.softmax),
+    "GeLU Gelu": _as("gelu", "_", approximate=True),
     "HSigmoid": _as("hard_sigmoid", "_", alpha=1 / 6, beta=0.5),
-    "Elu": _as("elu", "_ alpha"),
-    "EluExt": _as("elu", "_ alpha"),
+    "Elu EluExt": _as("elu", "_ alpha"),
     "LeakyReLUExt": _as("leaky_relu", "_ negative_slope>alpha"),
     "Hardtanh": _as("clip", "_ min_val>min max_val>max"),
     "ClampScalar": _as("clip", "_ min max"),
-    "Round": _as("round", "_ ~decimals", _only_if("decimals", 0)),
-    "AddExt": _as("add", "_ _ ~alpha", _only_if("alpha", 1)),
-    "AddScalar": _as("add", "_ _ ~alpha", _only_if("alpha", 1)),
-    "SubExt": _as("sub", "_ _ ~alpha", _only_if("alpha", 1)),
-    "SubScalar": _as("sub", "_ _ ~alpha", _only_if("alpha", 1)),
-    "Cast": _as("cast", "_ ~dtype"),
-    "ScalarCast": _as("cast", "_ ~dtype"),
-    "ScalarToTensor": _as("cast", "_ ~dtype"),
+    "Round": _as("round", "_ ~decimals", convert.only_if("decimals", 0)),
+    "Cast ScalarCast ScalarToTensor": _as("cast", "_ ~dtype"),
     "TensorToScalar": _as("reshape", "_", shape=()),
     "TupleToTensor": _as("stack", "_ ~dtype", axis=0),
     "TensorToTuple": _as("unstack", "_", axis=0),
@@ -244,18 +161,16 @@ PRIMITIVES = {
     "StackExt": _as("stack", "_ dim>axis"),
     "Split": _as("split", "_ axis ~output_num"),
     "SplitV": _as("split", "_ size_splits>sizes split_dim>axis"),
-    "SplitWithSize": _as("split", "_ split_size>sizes dim>axis"),
-    "Unstack": _as("unstack", "_ axis"),
-    "Reshape": _as("reshape", "_ shape"),
+    "SplitWithSize SplitWithSizeView": _as("split", "_ split_size>sizes dim>axis"),
+    "Unstack UnstackExtView": _as("unstack", "_ axis"),
+    "Reshape View": _as("reshape", "_ shape"),
     "Flatten": _as("flatten", "_", axis=1),
-    "Squeeze": _as("squeeze", "_ ~axis", _squeeze),
+    "Squeeze": _as("squeeze", "_ ~axis", convert.squeeze),
     "ExpandDims": _as("unsqueeze", "_ axis>axes"),
     "ExpandDimsView": _as("unsqueeze", "_ dim>axes"),
-    "Transpose": _as("transpose", "_ perm"),
-    "TransposeView": _as("transpose", "_ perm"),
+    "Transpose TransposeView": _as("transpose", "_ perm"),
     "Tile": _as("tile", "_ multiples"),
-    "BroadcastTo": _as("broadcast_to", "_ shape"),
-    "DynamicBroadcastTo": _as("broadcast_to", "_ shape"),
+    "BroadcastTo BroadcastToView DynamicBroadcastTo": _as("broadcast_to", "_ shape"),
     "ReverseV2": _as("reverse", "_ axis>axes"),
     "Pad": _as("pad", "_ paddings>pads"),
     "MirrorPad": _as("pad", "_ paddings>pads", lambda settings: {"mode": settings["mode"].lower()}),
@@ -266,13 +181,13 @@ PRIMITIVES = {
     "Gather": _as("gather", "_ _ axis batch_dims"),
     "GatherV2": _as("gather", "_ _ axis"),
     "GatherD": _as("gather_elements", "_ dim>axis _"),
-    "IndexSelect": _as("gather", "_ dim>axis _"),
+    "IndexSelect SelectExtView": _as("gather", "_ dim>axis _"),
     "ScatterNd": _as("scatter_nd", "_ _ shape"),
     "OneHot": _as("one_hot", "_ depth on off axis"),
-    "ResizeNearestNeighbor": _as("resize", f"_ size>sizes {_CORNERS}", _resize("nearest")),
-    "ResizeNearestNeighborV2": _as("resize", f"_ size>sizes {_CORNERS}", _resize("nearest")),
-    "ResizeBilinear": _as("resize", f"_ size>sizes {_CORNERS}", _resize("linear")),
-    "ResizeBilinearV2": _as("resize", f"_ size>sizes {_CORNERS}", _resize("linear")),
+    "ResizeNearestNeighbor ResizeNearestNeighborV2": _as(
+        "resize", f"_ size>sizes {_CORNERS}", convert.resize("nearest")
+    ),
+    "ResizeBilinear ResizeBilinearV2": _as("resize", f"_ size>sizes {_CORNERS}", convert.resize("linear")),
     "Argmax": _as("arg_max", "_ axis ~output_type"),
     "Argmin": _as("arg_min", "_ axis ~output_type"),
     "TopK": _as("top_k", "_ k"),
@@ -281,6 +196,8 @@ PRIMITIVES = {
     "FillV2": _as("fill", "shape value"),
     "Zeros": _as("fill", "shape ~dtype", value=0),
     "Ones": _as("fill", "shape ~dtype", value=1),
-    "ZerosLike": _as("fill_like", "_", value=0),
-    "OnesLike": _as("fill_like", "_", value=1),
+    "ZerosLike ZerosLikeExt": _as("fill_like", "_ ~dtype", value=0),
+    "OnesLike OnesLikeExt": _as("fill_like", "_ ~dtype", value=1),
 }
+
+PRIMITIVES = {name: primitive for names, primitive in _ROWS.items() for name in names.split()}

@@ -1,22 +1,22 @@
 """The names that all graphs of one file share: primitives, functions, weights and literals."""
 
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 from groupinfo import limits
 from groupinfo.readers.mindir.messages import Proto, literal, literals, weight
 from groupinfo.readers.mindir.values import Value, literal_value
+from groupinfo.readers.source import Source
 
 
 class Scope:
-    def __init__(self, model: Proto, path: Path | None) -> None:
+    def __init__(self, model: Proto, source: Source) -> None:
         self.primitives: dict[str, tuple[str, dict[str, Any]]] = {
             primitive.name: (primitive.op_type, literals(primitive.attribute)) for primitive in model.primitives
         }
         self.functions = {graph.name for graph in model.functions}
         self.weights = {
-            proto.name: Value(proto.name, literal=weight(proto, path), reference=proto.ref_key or proto.name)
+            proto.name: Value(proto.name, literal=weight(proto, source), reference=proto.ref_key or proto.name)
             for proto in model.graph.parameter
         }
         # A literal is written once, in whichever graph the exporter met it first.

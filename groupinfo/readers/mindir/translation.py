@@ -6,7 +6,8 @@ from typing import Any
 
 from groupinfo.graph import Tensor
 from groupinfo.ops.opaque import vendor_kind
-from groupinfo.readers.mindir.primitives import PRIMITIVES, RANK, Attrs, Settings
+from groupinfo.readers.mindir.convert import RANK, RESULTS, Attrs, Settings
+from groupinfo.readers.mindir.primitives import PRIMITIVES
 from groupinfo.readers.mindir.values import Value
 
 _RUN_TIME = object()
@@ -23,8 +24,10 @@ class Translation:
     params: dict[str, Value] = field(default_factory=dict)
 
 
-def translate(op_type: str, attributes: Settings, inputs: Sequence[Value], rank: int | None) -> Translation:
-    if op_type in PRIMITIVES and (found := _matched(op_type, {**attributes, RANK: rank}, inputs)):
+def translate(
+    op_type: str, attributes: Settings, inputs: Sequence[Value], rank: int | None, results: int
+) -> Translation:
+    if op_type in PRIMITIVES and (found := _matched(op_type, {**attributes, RANK: rank, RESULTS: results}, inputs)):
         return found
     if op_type == "Custom":
         op_type = next((name for key in _CUSTOM_NAMES if isinstance(name := attributes.get(key), str)), op_type)
@@ -55,8 +58,10 @@ def _matched(op_type: str, settings: dict[str, Any], inputs: Sequence[Value]) ->
             params[ours or theirs] = inputs[index]
         elif setting is not None:
             attrs[ours or theirs] = setting
-    converted = primitive.convert(settings)
-    return None if converted is None else Translation(primitive.kind, op_type, operands, attrs | converted, params)
+    if (converted := primitive.converter(settings)) is None:
+        return None
+    attrs |= converted
+    return Translation(attrs.pop("kind", primitive.kind), op_type, operands, attrs, params)
 
 
 def _setting(value: Value, depth: int = 2) -> Any:
