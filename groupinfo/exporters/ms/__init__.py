@@ -1,0 +1,45 @@
+"""Any model as a MindSpore Lite `.ms` file."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import BinaryIO
+
+from groupinfo.exporters.ms.metagraph import write_metagraph
+from groupinfo.exporters.ms.pipeline import convert
+from groupinfo.exporters.ms.placing import placed
+from groupinfo.exporters.ms.report import Census, CustomNode, MsReport
+from groupinfo.exporters.ms.spelling import is_vendor
+from groupinfo.graph import Model
+from groupinfo.inference import infer
+from groupinfo.planning import PlanOptions
+from groupinfo.study import Study
+
+__all__ = ["Census", "CustomNode", "MsReport", "write_ms"]
+
+Progress = Callable[[str, int, int], None]
+"""Is told the stage, and how much of it is done out of how much."""
+
+
+def write_ms(model: Model, options: PlanOptions, stream: BinaryIO, progress: Progress | None = None) -> MsReport:
+    """Write an inferred model, with the plan that `options` give for the exported graph."""
+    progress = progress or (lambda *_: None)
+    progress("converting", 0, 1)
+    converted = convert(model)
+
+    progress("planning", 0, 2)
+    # Both sides are planned for one target, or their arenas could not be compared.
+    options = replace(options, target=options.target or converted.default_target)
+    before = Study.of(model, options)
+    progress("planning", 1, 2)
+    after = Study.of(infer(converted, inline=False), options)
+    subgraphs = placed(converted, after)
+
+    nodes = write_metagraph(model.format, subgraphs, after.plan.arena_bytes, stream, progress)
+    source = model.source[0] if model.source else model
+    networks = [source.main, *source.functions.values()]
+    return MsReport(
+        Census.of(before, sum(len(network.ops) for network in networks), len(networks)),
+        Census.of(after, nodes, len(subgraphs)),
+        tuple(CustomNode(op.name, op.type) for graph in subgraphs for op in graph.network.ops if is_vendor(op)),
+        converted.assumptions,
+    )

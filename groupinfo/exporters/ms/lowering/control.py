@@ -1,0 +1,22 @@
+"""Calls and branches, and the conversions that `quantized` has put in."""
+
+from dataclasses import replace
+
+from groupinfo.exporters.ms.builder import Builder, expressible
+from groupinfo.exporters.ms.lowering.registry import lowers
+from groupinfo.graph import Op
+from groupinfo.ops import Node
+
+
+@lowers("call quantize dequantize")
+def _as_it_is(builder: Builder, node: Node) -> Op:
+    return node.op
+
+
+@lowers("branch", "by_index")
+def _branch(builder: Builder, node: Node) -> Op:
+    expressible(len(node.op.calls) == 2, "it chooses among more than two functions")
+    selector = node.input()
+    if node.attr("by_index", False):
+        selector = builder.emit("equal", selector, 0)
+    return replace(node.op, inputs=(builder.reshape(builder.cast(selector, "bool"), ()).name,), attrs={})

@@ -1,0 +1,141 @@
+"""Resizing. The runtime's Resize does the common cases, and gathers along each axis do all others exactly."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from groupinfo.exporters.ms.builder import Builder, Inexpressible, dim, expressible, inverse, rank
+from groupinfo.exporters.ms.lowering.elementwise import along
+from groupinfo.exporters.ms.lowering.movement import take
+from groupinfo.exporters.ms.lowering.registry import lowers
+from groupinfo.graph import Array, Tensor
+from groupinfo.ops import Node
+from groupinfo.ops.node import from_end, shape_of
+
+_ROUNDINGS: dict[str, Callable[[Array], Array]] = {
+    "floor": np.floor,
+    "ceil": np.ceil,
+    "round_prefer_floor": lambda x: np.ceil(x - 0.5),
+    "round_prefer_ceil": lambda x: np.floor(x + 0.5),
+}
+
+
+class _Taps(NamedTuple):
+    """For each position of the result along one axis, the positions that it reads and their weights."""
+
+    indices: Array
+    weights: Array
+
+    def matches(self, other: "_Taps") -> bool:
+        if self.indices.shape != other.indices.shape:
+            return False
+        # With up to two neighbouring taps, the weighted position says everything.
+        return np.allclose((self.indices * self.weights).sum(1), (other.indices * other.weights).sum(1), 0, 1e-4)
+
+
+def _positions(coordinates: str, old: int, new: int, scale: float) -> Array:
+    at = np.arange(new)
+    if coordinates == "asymmetric":
+        return at / scale
+    if coordinates == "align_corners":
+        return at * (old - 1) / max(1, new - 1)
+    if coordinates == "tf_half_pixel_for_nn":
+        return (at + 0.5) / scale
+    if coordinates == "pytorch_half_pixel" and new == 1:
+        return np.zeros(1)
+    if coordinates in ("half_pixel", "pytorch_half_pixel"):
+        return (at + 0.5) / scale - 0.5
+    if coordinates == "half_pixel_symmetric":
+        return old / 2 * (1 - new / (scale * old)) + (at + 0.5) / scale - 0.5
+    raise Inexpressible(f"it has the coordinates {coordinates}")
+
+
+def _nearest(positions: Array, old: int, rounding: str) -> _Taps:
+    indices = _ROUNDINGS[rounding](positions.round(9)).astype(int).clip(0, old - 1)
+    return _Taps(indices[:, None], np.ones((len(indices), 1)))
+
+
+def _linear(positions: Array, old: int) -> _Taps:
+    indices = np.floor(positions).astype(int)[:, None] + np.arange(2)
+    return _Taps(indices.clip(0, old - 1), 1 - abs(indices - positions[:, None]))
+
+
+def _cubic(positions: Array, old: int, a: float, exclude_outside: bool) -> _Taps:
+    indices = np.floor(positions).astype(int)[:, None] + np.arange(-1, 3)
+    d = abs(indices - positions[:, None])
+    weights = np.where(d <= 1, ((a + 2) * d - (a + 3)) * d * d + 1, a * (((d - 5) * d + 8) * d - 4))
+    if exclude_outside:
+        weights *= (indices >= 0) & (indices < old)
+        weights /= weights.sum(1, keepdims=True)
+    return _Taps(indices.clip(0, old - 1), weights)
+
+
+def _taps(node: Node, old: int, new: int, scale: float) -> _Taps:
+    method, coordinates = node.attr("method"), node.attr("coordinates")
+    positions = _positions(coordinates, old, new, scale)
+    expressible(not node.attr("antialias", False) or scale >= 1, "it antialiases")
+    if method == "linear":
+        return _linear(positions, old)
+    if method == "cubic":
+        return _cubic(positions, old, node.attr("cubic_coefficient", -0.75), node.attr("exclude_outside", False))
+    expressible(method == "nearest", f"it resizes by the method {method}")
+    rounding = node.attr("rounding", "floor" if coordinates == "asymmetric" else "round_prefer_ceil")
+    if rounding == "ceil_if_shrinking":
+        rounding = "ceil" if scale < 1 else "floor"
+    return _nearest(positions, old, rounding)
+
+
+def _scales(node: Node) -> dict[int, float]:
+    """For each resized axis, the scale that positions are worked out with."""
+    old, new = node.shape(), shape_of(node.output())
+    axes = [from_end(axis, len(old)) for axis in node.ints("axes", range(len(old)))]
+    if not (node.given("sizes") and node.dims("sizes")):
+        return dict(zip(axes, node.numbers("scales")))
+    if fit := node.attr("fit", None):
+        ratios = (size / old[axis] for axis, size in zip(axes, node.ints("sizes")))
+        return dict.fromkeys(axes, (min if fit == "not_larger" else max)(ratios))
+    return {axis: dim(node.output(), axis) / dim(node.input(), axis) for axis in axes if new[axis] is not old[axis]}
+
+
+def _native_form(taps: dict[int, _Taps], old: tuple[int, ...], new: tuple[int, ...]) -> tuple[str, str] | None:
+    """The method and coordinates under which the runtime's Resize reads the same positions."""
+
+    def fits(method: str, coordinates: str, axis: int) -> bool:
+        positions = _positions(coordinates, old[axis], new[axis], new[axis] / old[axis])
+        if method == "linear":
+            return taps[axis].matches(_linear(positions, old[axis]))
+        # With any other factor, which side a position falls on hangs on the kernel's rounding errors.
+        return new[axis] % old[axis] == 0 and taps[axis].matches(_nearest(positions, old[axis], "floor"))
+
+    forms = [("nearest", "asymmetric"), *(("linear", name) for name in ("asymmetric", "half_pixel", "align_corners"))]
+    return next((form for form in forms if all(fits(*form, axis) for axis in taps)), None)
+
+
+@lowers(
+    "resize",
+    "sizes scales axes fit method coordinates rounding antialias cubic_coefficient exclude_outside roi extrapolation_value",
+)
+def _resize(builder: Builder, node: Node) -> Tensor:
+    x, old, new = node.input(), node.shape(), shape_of(node.output())
+    expressible(all(new), "its result is empty")
+    taps = {
+        axis: _taps(node, dim(x, axis), dim(node.output(), axis), scale)
+        for axis, scale in _scales(node).items()
+        if scale != 1
+    }
+    if len(old) == 4 and taps.keys() in ({1, 2}, {2, 3}) and (form := _native_form(taps, old, new)):
+        perm = [0, 1, 2, 3] if 1 in taps else [0, 2, 3, 1]
+        attrs = {"axes": (1, 2), "sizes": tuple(new[axis] for axis in perm[1:3])}
+        result = builder.emit("resize", builder.transpose(x, perm), method=form[0], coordinates=form[1], **attrs)
+        return builder.transpose(result, inverse(perm))
+    for axis, (indices, weights) in taps.items():
+        parts = [take(builder, x, column.tolist(), axis) for column in indices.T]
+        if len(parts) > 1:
+            factors = (
+                along(builder, builder.constant(column, x.dtype, "weights"), axis, rank(x)) for column in weights.T
+            )
+            parts = [builder.emit("mul", part, factor) for part, factor in zip(parts, factors)]
+        x = functools.reduce(functools.partial(builder.emit, "add"), parts)
+    return x
