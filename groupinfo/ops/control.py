@@ -1,13 +1,13 @@
-"""Calls, branches and loops. Their rules have the engine size a function for given arguments."""
+"""Calls and branches. Their rules have the engine size a function for given arguments."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 
 from groupinfo import limits
-from groupinfo.graph import Data, Items, Open, Role, Shape, Tensor, Unknown
-from groupinfo.graph.dims import at_most, either, is_exact
-from groupinfo.ops.node import Mismatch, Node, from_end, require, shape_of
+from groupinfo.graph import Call, Items, Open, Role, Shape, Tensor, Unknown
+from groupinfo.graph.dims import either, is_exact
+from groupinfo.ops.node import Mismatch, Node, require
 from groupinfo.ops.registry import NEVER, Never, Result, Trait, operator
 
 Outcome = Sequence[Tensor | Never]
@@ -17,6 +17,9 @@ class Caller(Node, ABC):
     """A node that can look into the functions it calls."""
 
     __slots__ = ()
+
+    calls: list[Call]
+    """The operator's calls, each with the body of its last run."""
 
     @abstractmethod
     def run(self, index: int, arguments: Sequence[Tensor]) -> Outcome:
@@ -39,7 +42,14 @@ def one_of(a: Tensor | Never, b: Tensor | Never, why: str) -> Tensor | Never:
         role=a.role if same else Role.ACTIVATION,
         data=a.data if same else None,
     )
-    return joined if joined.exact else replace(joined, note=a.note or b.note or why)
+    if _is_settled(joined):
+        return joined
+    return replace(joined, note=next((x.note for x in (a, b) if x.note and not _is_settled(x)), why))
+
+
+def _is_settled(tensor: Tensor) -> bool:
+    """Whether its size is exact, and that of the list it stands for."""
+    return tensor.exact and (tensor.items is None or is_exact((tensor.items.count, *(tensor.items.shape or ()))))
 
 
 def _either_shape(a: Shape | None, b: Shape | None) -> Shape | None:
@@ -76,20 +86,6 @@ def _unbounded_where_grown(before: Shape | None, after: Shape | None) -> Shape |
     if before is None or after is None or len(before) != len(after):
         return after
     return tuple(Open() if new > old else new for old, new in zip(before, after))
-
-
-def _iterate(
-    node: Caller, index: int, supplied: list[Tensor], carried: list[Tensor], fixed: list[Tensor]
-) -> tuple[list[Tensor], Outcome]:
-    """Run a loop's body on (supplied, carried, fixed) until what it carries is stable."""
-    while True:
-        arguments = supplied + carried + fixed
-        results = node.run(index, arguments)
-        require(len(results) >= len(carried), "its body returns fewer values than the loop carries")
-        wider = [widened(before, after, node.op.name) for before, after in zip(carried, results)]
-        if all(before is after for before, after in zip(carried, wider)):
-            return carried, results
-        carried = wider
 
 
 def known_integer(tensor: Tensor) -> int | None:
@@ -131,63 +127,7 @@ def _branch(node: Caller) -> list[Result]:
     return list(results)
 
 
-@operator("while", Trait.STATEFUL, Trait.LOOPS, dtype=())
-def _while(node: Caller) -> list[Result]:
-    """The calls are the condition and the body. Of the body's arguments it carries as many as it has results."""
-    arguments, count = node.arguments(1), len(node.op.outputs)
-    carried, _ = _iterate(node, 1, [], arguments[:count], arguments[count:])
-    node.run(0, carried + node.arguments(0)[count:])
-    return list(carried)
-
-
-def _stacked(result: Tensor | Never, passes: int, axis: int, why: str) -> Result:
-    if result is NEVER or result.shape is None:
-        return result
-    dims = list(result.shape)
-    dims.insert(from_end(axis, len(dims) + 1), passes)
-    return Tensor(result.name, result.dtype, tuple(dims), note=None if is_exact(dims) else result.note or why)
-
-
-@operator("loop", Trait.STATEFUL, Trait.LOOPS, dtype=())
-def _loop(node: Caller) -> list[Result]:
-    """; trips and condition (both optional), carried (a count). The body goes from (pass, condition, carried, fixed)
-    to (condition, carried, collected); the first two of its call's arguments are absent."""
-    arguments, count = node.arguments(0), node.attr("carried")
-    # The body runs only while the condition holds. If that value survives a pass, nothing but `trips` ends the loop.
-    condition = Tensor("condition", "bool", (), data=Data.of(True))
-    carried, results = _iterate(
-        node, 0, [Tensor("pass", "int64", ())], [condition, *arguments[:count]], arguments[count:]
-    )
-    passes = max(0, node.dims("trips")[0]) if node.given("trips") else Open()
-    if node.given("condition") and not (_is_true(results[0]) and _is_true(node.tensors[node.op.params["condition"]])):
-        passes = at_most(passes)
-    why = f"the number of passes of {node.op.name} depends on the data"
-    return [*carried[1:], *(_stacked(result, passes, 0, why) for result in results[1 + count :])]
-
-
-def _is_true(condition: Tensor | Never) -> bool:
-    return condition is not NEVER and bool(known_integer(condition))
-
-
-@operator("scan", Trait.STATEFUL, Trait.LOOPS, dtype=())
-def _scan(node: Caller) -> list[Result]:
-    """; carried (a count), input_axes, output_axes.
-
-    The body goes from (carried, rows, fixed) to (carried, collected)."""
-    arguments, count, axes = node.arguments(0), node.attr("carried"), node.ints("input_axes")
-    rows, passes = [], 0
-    for tensor, axis in zip(arguments[count:], axes):
-        dims = list(shape_of(tensor))
-        passes = dims.pop(from_end(axis, len(dims)))
-        rows.append(Tensor(tensor.name, tensor.dtype, tuple(dims), note=tensor.note))
-    carried, results = _iterate(node, 0, [], arguments[:count], rows + arguments[count + len(rows) :])
-    collected = results[count:]
-    output_axes = node.ints("output_axes", ()) or (0,) * len(collected)
-    why = f"the length of what {node.op.name} scans depends on the data"
-    return [*carried, *(_stacked(result, passes, axis, why) for result, axis in zip(collected, output_axes))]
-
-
-@operator("switch", Trait.VIEW)
+@operator("switch", Trait.VIEW, views=lambda node: dict.fromkeys(range(len(node.op.outputs)), 0))
 def _switch(node: Node) -> list[Result]:
     """x; condition. Gives x as the result of that index (the first for false), or else as the last."""
     x, count = node.input(), len(node.op.outputs)

@@ -29,3 +29,15 @@ def _matrix_diagonals(node: Node) -> Shape:
     (low, high), (*batch, rows, columns) = _band(node), node.shape()
     longest = smaller(rows + min(high, 0), columns - max(low, 0))
     return (*batch, longest) if low == high else (*batch, high - low + 1, longest)
+
+
+@operator("tensor_diag")
+def _tensor_diag(node: Node) -> Shape:
+    """x, which becomes the diagonal of a tensor of twice its rank."""
+    return node.shape() * 2
+
+
+@operator("tensor_diagonal")
+def _tensor_diagonal(node: Node) -> Shape:
+    """x, whose axes are two equal halves."""
+    return node.shape()[: len(node.shape()) // 2]

@@ -49,7 +49,7 @@ def _fill_like(node: Node) -> Shape:
     return node.shape()
 
 
-@operator("random", Trait.STATEFUL, dtype=("float32",))
+@operator("random", Trait.STATEFUL)
 def _random(node: Node) -> Shape:
     """x (optional); shape (left out: x's)."""
     return node.dims("shape") if node.given("shape") else node.shape()
@@ -63,7 +63,7 @@ def _counted(node: Node) -> Array:
 
 @operator("range", dtype=("int32",), value=_counted)
 def _range(node: Node) -> Shape:
-    """; start, limit, delta."""
+    """; start, limit, delta, wide_quotient (the count of reals is worked out in float64)."""
     if not node.known("start", "delta"):
         return (Open(),)
     (start,), (delta,) = node.numbers("start"), node.numbers("delta", 1)
@@ -79,7 +79,8 @@ def _range(node: Node) -> Shape:
     # Runtimes work in the tensors' own precision, and a last element can hang on that.
     exact = any(node.tensors[name].dtype == "float64" for name in node.op.params.values())
     real = np.float64 if exact else np.float32
-    return (max(0, math.ceil((real(limit) - real(start)) / real(delta))),)
+    span = real(limit) - real(start)
+    return (max(0, math.ceil(float(span) / delta if node.attr("wide_quotient", False) else span / real(delta))),)
 
 
 def _spaced(node: Node) -> Array:

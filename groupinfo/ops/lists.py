@@ -1,11 +1,12 @@
 """Lists of tensors. The first operand is the list, or the token that stands for it; either has `items`."""
 
+import functools
 from dataclasses import replace
 
 import numpy as np
 
-from groupinfo.graph import Data, Items, Open, Shape, Tensor, Unknown
-from groupinfo.graph.dims import either, is_bounded, is_exact, larger, stored_shape
+from groupinfo.graph import AtMost, Data, Items, Open, Shape, Tensor, Unknown
+from groupinfo.graph.dims import at_most, either, is_bounded, is_exact, larger, stored_shape
 from groupinfo.ops.node import Node
 from groupinfo.ops.registry import Result, Trait, operator
 
@@ -56,7 +57,10 @@ def _new_array(node: Node) -> list[Result]:
     """; as new_list, and grows (a write past its end extends it). Gives a handle, and the token."""
     items = _new_list(node).items
     assert items
-    return [(2,), Tensor("", "float32", (), items=replace(items, count=Open()) if node.attr("grows") else items)]
+    if not node.attr("grows"):
+        return [(2,), Tensor("", "float32", (), items=items)]
+    why = f"{node.op.name} ({node.op.type}) grows as it is written to, so its length depends on the data"
+    return [(2,), Tensor("", "float32", (), items=replace(items, count=Open()), note=why)]
 
 
 def _count_with_indices(node: Node, count: int) -> int:
@@ -76,7 +80,8 @@ def _list_from_rows(node: Node) -> Tensor:
 @operator("list_set", Trait.UPDATES)
 def _list_set(node: Node) -> Tensor:
     """list, item; index, grows."""
-    count = Open() if node.attr("grows", False) else _items(node).count
+    count = _items(node).count
+    count = larger(count, node.dims("index")[0] + 1) if node.attr("grows", False) else count
     return _holding(node, count, node.shape(1), node.input(1).dtype)
 
 
@@ -86,6 +91,21 @@ def _list_set_rows(node: Node) -> Tensor:
     count = _items(node).count
     count = _count_with_indices(node, count) if node.attr("grows", False) else count
     return _holding(node, count, node.shape(1)[1:], node.input(1).dtype)
+
+
+@operator("list_resize")
+def _list_resize(node: Node) -> Tensor:
+    """list; count."""
+    return _changed(node, replace(_items(node), count=node.dims("count")[0]))
+
+
+@operator("list_from_pieces", dtype=("variant",))
+def _list_from_pieces(node: Node) -> Tensor:
+    """x; lengths (the rows of each item)."""
+    rows, *rest = node.shape()
+    lengths = [at_most(rows) if isinstance(length, Open) else length for length in node.dims("lengths")]
+    longest = functools.reduce(either, lengths) if lengths else 0
+    return Tensor("", "variant", (), items=Items(len(lengths), (longest, *rest), node.input().dtype))
 
 
 @operator("list_push")
@@ -103,8 +123,8 @@ def _list_pop(node: Node) -> list[Result]:
 
 @operator("list_get", dtype=())
 def _list_get(node: Node) -> Shape:
-    """list; index, item_shape."""
-    return _item_shape(node)
+    """list; index, item_shape. Two items need not share a run-time dimension."""
+    return tuple(at_most(dim) if isinstance(dim, AtMost) else dim for dim in _item_shape(node))
 
 
 @operator("list_stack", dtype=())

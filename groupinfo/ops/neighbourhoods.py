@@ -5,12 +5,19 @@ from dataclasses import replace
 
 from groupinfo.graph import Shape, Tensor
 from groupinfo.ops.node import Node
+from groupinfo.ops.rearranging import pad_pairs
 from groupinfo.ops.registry import operator
 from groupinfo.ops.window import join_image, sliding, split_image
 
 
 def _counts(node: Node, kernel: Shape) -> list[int]:
     return [slide.count for slide in sliding(node, kernel, per_channel=True).slides]
+
+
+def _over(node: Node, image: Shape) -> Node:
+    """The node with its window over another image, whose channels come last."""
+    tensors = {name: node.tensors[name] for name in node.op.reads} | {node.op.inputs[0]: Tensor("", shape=image)}
+    return Node(replace(node.op, attrs={**node.op.attrs, "channels_last": True}), tensors)
 
 
 @operator("dilation")
@@ -30,15 +37,19 @@ def _patches(node: Node) -> Shape:
 @operator("pool_every_axis")
 def _pool_every_axis(node: Node) -> Shape:
     """x; kernel, strides and padding, which cover the batch and the channels too."""
-    name = node.op.inputs[0]
-    as_image = Node(
-        replace(node.op, attrs={**node.op.attrs, "channels_last": True}),
-        {**{tensor: node.tensors[tensor] for tensor in node.op.reads}, name: Tensor(name, shape=(1, *node.shape(), 1))},
-    )
-    return tuple(_counts(as_image, node.ints("kernel")))
+    return tuple(_counts(_over(node, (1, *node.shape(), 1)), node.ints("kernel")))
+
+
+@operator("prepared_conv")
+def _prepared_conv(node: Node) -> Shape:
+    """x, filter [spatial axes, in, out]; sizes (optional) and pads (pairs), which x gets first, and a window."""
+    batch, *sizes, channels = node.shape()
+    resized = (batch, *(node.dims("sizes") if node.given("sizes") else sizes), channels)
+    padded = tuple(dim + before + after for dim, (before, after) in zip(resized, pad_pairs(node)))
+    return (padded[0], *_counts(_over(node, padded), node.shape(1)[:-2]), node.shape(1)[-1])
 
 
 @operator("crop_boxes", dtype=("float32",))
 def _crop_boxes(node: Node) -> Shape:
-    """images [batch, height, width, channels], boxes, the image of each box; sizes."""
+    """images [batch, height, width, channels], boxes, any others; sizes."""
     return (node.shape(1)[0], *node.dims("sizes"), node.shape()[-1])

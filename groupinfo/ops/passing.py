@@ -2,16 +2,19 @@
 
 from dataclasses import replace
 
-from groupinfo.graph import AtMost, Open, Tensor
+from groupinfo.graph import AtMost, Open, Role, Tensor
 from groupinfo.graph.dims import format_shape
 from groupinfo.ops.node import Node, require
 from groupinfo.ops.registry import Result, Trait, operator
 
 
-@operator("identity_n")
+@operator("identity_n", views=lambda node: {index: index for index in range(len(node.op.outputs))})
 def _identity_n(node: Node) -> list[Result]:
-    """Any number of operands. Gives a copy of each."""
-    return [node.tensors[name] for name in node.op.inputs]
+    """Any number of operands, which all pass at once. So beside an activation, a constant is none any more."""
+    operands = [node.tensors[name] for name in node.op.inputs]
+    if all(x.constant for x in operands):
+        return list(operands)
+    return [replace(x, role=Role.ACTIVATION) if x.constant else x for x in operands]
 
 
 @operator("ensure_shape", Trait.VIEW, Trait.MOVES)

@@ -26,9 +26,11 @@ def _parse_examples(node: Node) -> list[Result]:
     return results + [Unknown() if shape is None else (*batch, *shape) for shape in node.attr("shapes")]
 
 
-@operator("decode_image", dtype=("uint8",), varies="the picture")
+@operator("decode_image", Trait.STATEFUL, dtype=("uint8",), varies="the picture")
 def _decode_image(node: Node) -> Shape:
-    """A file's bytes; channels (0 for the file's own), rank (4 for an animation; left out, the file decides)."""
+    """A file's bytes; channels (0 for the file's own), rank (4 for an animation; left out, the file decides).
+
+    It is never constant: a picture stored in a graph only stands in for the one that will be fed."""
     if not node.given("rank"):
         raise Unknown
     return (*(Open() for _ in range(node.attr("rank") - 1)), node.attr("channels") or Open())

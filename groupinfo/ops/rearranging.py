@@ -19,7 +19,23 @@ def permutation(node: Node) -> tuple[int, ...]:
     return order
 
 
-@operator("transpose", Trait.MOVES, value=lambda node, x: x.transpose(permutation(node)))
+def _if_order_stays(node: Node) -> dict[int, int]:
+    if node.input().shape is None or not node.known("perm"):
+        return {}
+    long_axes = [axis for axis in permutation(node) if not is_exactly(node.shape()[axis], 1)]
+    return {0: 0} if long_axes == sorted(long_axes) else {}
+
+
+def _if_nothing_is_added(node: Node) -> dict[int, int]:
+    x, result = node.input(), node.output()
+    return {0: 0} if x.exact and result.exact and x.nbytes == result.nbytes else {}
+
+
+def _if_unpadded(node: Node) -> dict[int, int]:
+    return {0: 0} if node.known("pads") and not any(node.ints("pads")) else {}
+
+
+@operator("transpose", Trait.MOVES, value=lambda node, x: x.transpose(permutation(node)), views=_if_order_stays)
 def _transpose(node: Node) -> Shape:
     """x; perm (left out: the axes reversed)."""
     shape = node.shape()
@@ -32,7 +48,7 @@ def _reverse(node: Node) -> Shape:
     return node.shape()
 
 
-@operator("tile", Trait.MOVES, value=lambda node, x: np.tile(x, node.ints("multiples")))
+@operator("tile", Trait.MOVES, value=lambda node, x: np.tile(x, node.ints("multiples")), views=_if_nothing_is_added)
 def _tile(node: Node) -> Shape:
     """x; multiples."""
     shape, multiples = node.shape(), node.dims("multiples")
@@ -41,7 +57,12 @@ def _tile(node: Node) -> Shape:
     return tuple(dim * times for dim, times in zip(shape, multiples))
 
 
-@operator("broadcast_to", Trait.MOVES, value=lambda node, x: np.broadcast_to(x, shape_of(node.output())))
+@operator(
+    "broadcast_to",
+    Trait.MOVES,
+    value=lambda node, x: np.broadcast_to(x, shape_of(node.output())),
+    views=_if_nothing_is_added,
+)
 def _broadcast_to(node: Node) -> Shape:
     """x; shape (1 or -1 keeps x's dimension)."""
     return broadcast([node.shape(), tuple(1 if is_exactly(dim, -1) else dim for dim in node.dims("shape"))])
@@ -68,7 +89,7 @@ def _padded(node: Node, x: Array) -> Array:
     return padded
 
 
-@operator("pad", value=_padded)
+@operator("pad", value=_padded, views=_if_unpadded)
 def _pad(node: Node) -> Shape:
     """x; pads (pairs, unless befores_first), axes (optional), mode (numpy's name), value."""
     return tuple(dim + before + after for dim, (before, after) in zip(node.shape(), pad_pairs(node)))

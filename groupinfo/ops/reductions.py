@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from groupinfo.graph import Array, AtMost, Shape
-from groupinfo.graph.dims import at_most, is_exact
+from groupinfo.graph.dims import at_most, is_exact, is_exactly
 from groupinfo.ops.node import Node, from_end, require
 from groupinfo.ops.registry import Result, Trait, operator
 
@@ -28,7 +28,7 @@ def _without(node: Node, axes: tuple[int, ...]) -> Shape:
 def _reduce(node: Node) -> Shape:
     """x; axes (left out: all; empty: none, unless empty_is_all), keep_dims."""
     if node.attr("keep_dims", False) and not node.known("axes"):
-        return tuple(map(at_most, node.shape()))
+        return tuple(dim if is_exactly(dim, 1) else at_most(max(dim, 1)) for dim in node.shape())
     return _without(node, reduced_axes(node))
 
 

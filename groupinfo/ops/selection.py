@@ -73,9 +73,17 @@ def _stitch(node: Node) -> Shape:
     return (max((index for name in node.op.params for index in node.ints(name)), default=-1) + 1, *row)
 
 
-@operator("ctc_greedy", dtype=("int64", "int64", "int64", 0), varies="how many labels are decoded")
-def _ctc_greedy(node: Node) -> list[Result]:
-    """logits [time, batch, classes], lengths. Gives a sparse tensor's indices, values and shape, and the scores."""
-    time, batch, _ = node.shape()
-    labels = at_most(time * batch)
-    return [(labels, 2), (labels,), (2,), (batch, 1)]
+@operator("set_difference", dtype=(0, "int32"), varies="how many elements are left")
+def _set_difference(node: Node) -> list[Result]:
+    """Two vectors. Gives what only the first holds, and its positions there."""
+    return [(at_most(node.shape()[0]),)] * 2
+
+
+@operator("ctc_decode", dtype=(), varies="how many labels are decoded")
+def _ctc_decode(node: Node) -> list[Result]:
+    """logits [time, batch, classes], lengths; paths.
+
+    Gives a sparse tensor for each path (all indices, all values, all shapes), and then the scores."""
+    (time, batch, _), paths = node.shape(), node.attr("paths")
+    counts = [at_most(time * batch) for _ in range(paths)]
+    return [*((count, 2) for count in counts), *((count,) for count in counts), *[(2,)] * paths, (batch, paths)]

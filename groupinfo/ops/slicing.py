@@ -11,6 +11,9 @@ from groupinfo.ops.registry import OPERATORS, Box, Trait, operator
 _RUN_TIME = -(2**80)
 """Stands for a start or an end that is only known at run time."""
 
+_ENDLESS = (2**31 - 1, 2**63 - 1)
+"""Ends that stand for "all the way", in whichever direction."""
+
 Index = list[slice | int | None]
 """One entry for each axis of the operand, and None for each new axis."""
 
@@ -19,8 +22,12 @@ def cut_out(node: Node, x: Array) -> list[Array]:
     """The value rule of every operator that has `cuts`."""
     cuts = OPERATORS[node.op.kind].cuts
     assert cuts
-    parts = [x[(*(slice(r.start, None if r.stop < 0 else r.stop, r.step) for r in box), ...)] for box in cuts(node)]
+    parts = [x[tuple(map(_as_slice, box))] if box else x for box in cuts(node)]
     return [part.reshape(shape_of(node.tensors[name])) if name else part for name, part in zip(node.op.outputs, parts)]
+
+
+def _as_slice(indices: range) -> slice:
+    return slice(indices.start, None if indices.stop < 0 else indices.stop, indices.step) if indices else slice(0)
 
 
 def _length(dim: int, part: slice) -> int:
@@ -48,7 +55,7 @@ def _sliced(shape: Shape, index: Index) -> Shape:
             result.append(_length(next(dims), part))
         else:
             dim = next(dims)
-            require(part == _RUN_TIME or -dim <= part < dim, f"index {part} is outside a dimension of {dim}")
+            require(part == _RUN_TIME or -int(dim) <= part < dim, f"index {part} is outside a dimension of {dim}")
     return tuple(result)
 
 
@@ -94,7 +101,8 @@ def _axes_index(node: Node) -> Index:
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
         dim = shape[from_end(axis, len(shape))]
         # Going backwards, a start before the front is the first element. To Python it is none.
-        index[axis] = slice(0 if step < 0 and _RUN_TIME < start < -int(dim) else start, end, step)
+        start = 0 if step < 0 and _RUN_TIME < start < -int(dim) else start
+        index[axis] = slice(start, None if end in _ENDLESS else end, step)
     return index
 
 

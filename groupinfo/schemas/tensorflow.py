@@ -1,5 +1,6 @@
 """TensorFlow's GraphDef, and the two messages that wrap it."""
 
+from groupinfo.schemas.hollow import LEFT_IN_FILE
 from groupinfo.schemas.protobuf import message_classes
 
 # fmt: off
@@ -44,11 +45,10 @@ _MESSAGES = {
     "NameAttrList": "1:name:string",
     "Shape": "2:dim:Dim* 3:unknown_rank:bool",
     "Dim": "1:size:int64",
-    # `left_in_file` is our own: where a long field's bytes lie, in place of a copy of them.
     "TensorProto": "1:dtype:DataType 2:tensor_shape:Shape 4:tensor_content:bytes 5:float_val:float* "
     "6:double_val:double* 7:int_val:int32* 8:string_val:bytes* 9:scomplex_val:float* 10:int64_val:int64* "
     "11:bool_val:bool* 12:dcomplex_val:double* 13:half_val:int32* 16:uint32_val:uint32* 17:uint64_val:uint64* "
-    "2047:left_in_file:uint64*",
+    + LEFT_IN_FILE,
     # Text names its fields, so one message can take any of the three kinds of file.
     "AnyText": "1:node:NodeDef* 2:library:Library 3:versions:VersionDef 4:graph_def:GraphDef "
     "5:signature_def:{SignatureDef} 6:meta_graphs:MetaGraphDef*",

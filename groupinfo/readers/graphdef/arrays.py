@@ -12,7 +12,8 @@ _UNARY = {
     "Tan": "tan", "Atan": "atan", "Tanh": "tanh", "Relu": "relu", "Relu6": "relu6", "Sigmoid": "sigmoid",
     "Softplus": "softplus", "Softsign": "softsign", "Selu": "selu", "LogicalNot": "logical_not", "IsNan": "is_nan",
     "IsInf": "is_inf", "IsFinite": "is_finite",
-    "Asin Acos Sinh Cosh Asinh Acosh Atanh Lgamma Digamma Erfinv Ndtri BesselI0e BesselI1e Conj Invert": "map",
+    "Asin Acos Sinh Cosh Asinh Acosh Atanh Lgamma Digamma Erfinv Ndtri Conj Invert": "map",
+    "BesselI0 BesselI0e BesselI1 BesselI1e BesselJ0 BesselJ1 Dawsn Expint _MklSwish _MklFusedMish": "map",
 }
 _BINARY = {
     "Add AddV2": "add", "Sub": "sub", "Mul": "mul", "Div RealDiv": "div", "FloorDiv": "floor_div",
@@ -26,6 +27,7 @@ _BINARY = {
 # fmt: on
 _REDUCTIONS = ("Sum", "Prod", "Mean", "Max", "Min", "All", "Any")
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
+_DECODED = "decoded_indices:int64{0} decoded_values:int64{0} decoded_shape:int64{0} log_probability:T=float32"
 
 
 def _reduction(kind: str) -> Translation:
@@ -45,7 +47,11 @@ def _depth_block(a: Attributes) -> Attrs:
 
 
 def _nms(a: Attributes) -> Attrs:
-    return {"padded": a.flag("pad_to_max_output_size"), "with_scores": a.node.op.endswith("V5")}
+    return {"padded": a.flag("pad_to_max_output_size"), "with_scores": a.op_type.endswith("V5")}
+
+
+def _factors(a: Attributes) -> Attrs:
+    return {"full": a.flag("full_matrices"), "vectors": a.flag("compute_uv", True)}
 
 
 def _scatter(reduction: str | None) -> Translation:
@@ -66,6 +72,10 @@ ARRAYS = table({
     "SelectV2": Translation("select", "0 1 2"),
     "ComplexAbs Real Imag Angle": Translation("map", "0", "output:Tout=float32"),
     "Complex": Translation("map", "0 1", "out:Tout=complex64"),
+    "Betainc": Translation("map", "0 1 2"),
+    "PopulationCount": Translation("map", "0", "y:uint8"),
+    "DataFormatDimMap DataFormatVecPermute": Translation("transform", "0"),
+    "ToBool": Translation("declared", "0", "output:bool[]"),
     "Bucketize": Translation("map", "0", "output:int32"),
     "ApproximateEqual": Translation("map", "0 1", "z:bool"),
 
@@ -75,11 +85,15 @@ ARRAYS = table({
     "ArgMin": Translation("arg_min", "0 axis", "output:output_type=int64"),
     "TopK": Translation("top_k", "0", "values indices", lambda a: {"k": a.integer("k")}),
     "TopKV2": Translation("top_k", "0 k", "values indices:index_type=int32"),
+    "NthElement": Translation("arg_max", "0 n", "values:T", sized_as("arg_max", {"axis": -1})),
+    "Bincount": Translation("histogram", "0 bins 1", "bins:T"),
+    "DenseBincount": Translation("histogram", "0 bins 1", "output:T", {"by_row": True}),
+    "HistogramFixedWidth": Translation("histogram", "0 1 bins", "out:dtype=int32"),
     "Cumsum": Translation("cumsum", "0 axis", attrs=lambda a: {key: a.flag(key) for key in ("exclusive", "reverse")}),
     "L2Loss": Translation("declared", "0", "output:T[]"),
 
     "Identity RefIdentity StopGradient PreventGradient Snapshot DeepCopy CheckNumerics CheckNumericsV2 GuaranteeConst "
-    "PlaceholderWithDefault DebugGradientIdentity _Retval": Translation("identity", "0"),
+    "PlaceholderWithDefault DebugGradientIdentity": Translation("identity", "0"),
     "Print": Translation("identity", "0 printed*"),
     "IdentityN": Translation("identity_n", results="output:T*"),
     "EnsureShape": Translation("ensure_shape", "0", attrs=lambda a: {"shape": a.shape("shape")}),
@@ -105,10 +119,13 @@ ARRAYS = table({
     "StatelessRandomNormal StatelessTruncatedNormal StatelessRandomUniformInt StatelessRandomUniformV2 "
     "StatelessRandomNormalV2 StatelessTruncatedNormalV2 StatelessRandomUniformIntV2":
         Translation("random", "shape *", "output:dtype=float32"),
+    "StatelessRandomUniformFullInt StatelessRandomUniformFullIntV2":
+        Translation("random", "shape *", "output:dtype=uint64"),
     "RandomUniformInt": Translation("random", "shape *", "output:Tout"),
     "RandomShuffle": Translation("random", "0", "output:T"),
     "Multinomial StatelessMultinomial": Translation("multinomial", "0 count *", "output:output_dtype=int64"),
     "StatelessRandomGetKeyCounter": Translation("declared", "0", "key:uint64[1] counter:uint64[2]"),
+    "StatelessRandomGetKeyCounterAlg": Translation("declared", "0", "key:uint64[1] counter:uint64[2] alg:int32[]"),
     "StatelessRandomGetAlg": Translation("declared", "", "alg:int32[]"),
 
     "Concat": Translation("concat", "axis *"),
@@ -137,6 +154,7 @@ ARRAYS = table({
     "SpaceToBatchND": Translation("space_to_batch", "0 block pads"),
     "BatchToSpaceND": Translation("batch_to_space", "0 block crops"),
     "Cumprod CumulativeLogsumexp Roll Reverse ReverseSequence MatrixBandPart MatrixInverse Cholesky Cross FFT FFT2D "
+    "MatrixSquareRoot StatelessShuffle "
     "FFT3D IFFT IFFT2D IFFT3D RGBToHSV HSVToRGB AdjustContrastv2 AdjustHue AdjustSaturation DrawBoundingBoxes "
     "DrawBoundingBoxesV2": Translation("transform"),
 
@@ -150,7 +168,11 @@ ARRAYS = table({
     "TensorScatterAdd": _scatter("add"),
     "TensorScatterMax": _scatter("max"),
     "TensorScatterMin": _scatter("min"),
-    "TensorScatterSub TensorStridedSliceUpdate MatrixSetDiag MatrixSetDiagV2 MatrixSetDiagV3": Translation("update"),
+    "TensorScatterSub TensorStridedSliceUpdate MatrixSetDiag MatrixSetDiagV2 MatrixSetDiagV3 InplaceUpdate "
+    "InplaceAdd InplaceSub ScatterNdNonAliasingAdd": Translation("update"),
+    "UnravelIndex": Translation("unravel_index", "0 1"),
+    "Diag": Translation("tensor_diag", "0"),
+    "DiagPart": Translation("tensor_diagonal", "0"),
     "MatrixDiag": Translation("matrix_diag", "0"),
     "MatrixDiagV2 MatrixDiagV3": Translation("banded_matrix", "0 band rows columns padding"),
     "MatrixDiagPart": Translation("matrix_diagonals", "0"),
@@ -159,6 +181,24 @@ ARRAYS = table({
     "LowerBound UpperBound": Translation("shaped_like", "0 1", "output:out_type=int32", {"operands": (1,)}),
     "InTopK InTopKV2": Translation("shaped_like", "*", "precision:bool", {"operands": (1,)}),
 
+    "MatrixDeterminant": Translation("determinant", "0"),
+    "MatrixSolve MatrixSolveLs MatrixTriangularSolve": Translation("solve"),
+    "Qr": Translation("qr", "0", "q r", _factors),
+    "Svd": Translation("svd", "0", "s u v", _factors),
+    "SelfAdjointEigV2": Translation("eigen", "0", "e v", lambda a: {"vectors": a.flag("compute_v", True)}),
+
+    "SparseTensorDenseMatMul": Translation("sparse_matmul", "0 1 shape 2", attrs=lambda a: {
+        "transpose_a": a.flag("adjoint_a"), "transpose_b": a.flag("adjoint_b"),
+    }),
+    "SparseReshape": Translation("sparse_reshape", "0 1 2", "output_indices output_shape"),
+    "SparseReorder": Translation("shaped_like", "0 1 2", "output_indices output_values:T", {"operands": (0, 1)}),
+    "SparseFillEmptyRows": Translation(
+        "sparse_fill_rows", "0 1 shape 2", "output_indices output_values empty_row_indicator reverse_index_map"
+    ),
+    "SparseSegmentSumWithNumSegments SparseSegmentMeanWithNumSegments SparseSegmentSqrtNWithNumSegments":
+        Translation("sparse_segment_reduce", "0 1 2 count"),
+
+    "ListDiff": Translation("set_difference", "0 1", "out idx:out_idx=int32"),
     "Where": Translation("nonzero", "0"),
     "Unique": Translation("unique", "0", "y idx:out_idx=int32"),
     "UniqueWithCounts": Translation("unique", "0", "y idx:out_idx=int32 count:out_idx=int32"),
@@ -176,8 +216,9 @@ ARRAYS = table({
     "UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin SegmentSumV2 SegmentProdV2 "
     "SegmentMaxV2 SegmentMinV2": Translation("segment_reduce", "0 1 count"),
     "SparseSegmentSum SparseSegmentMean SparseSegmentSqrtN": Translation("sorted_segment_reduce", "0 1 ids"),
-    "CTCGreedyDecoder":
-        Translation("ctc_greedy", "0 1", "decoded_indices decoded_values decoded_shape log_probability"),
+    "CTCGreedyDecoder": Translation("ctc_decode", "0 1", _DECODED.format(""), {"paths": 1}),
+    "CTCBeamSearchDecoder":
+        Translation("ctc_decode", "0 1", _DECODED.format("*top_paths"), lambda a: {"paths": a.integer("top_paths")}),
 
     "RFFT RFFT2D RFFT3D": Translation("rfft", "0 lengths", "output:Tcomplex=complex64"),
     "IRFFT IRFFT2D IRFFT3D": Translation("irfft", "0 lengths", "output:Treal=float32"),

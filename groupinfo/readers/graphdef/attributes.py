@@ -1,6 +1,5 @@
 """A node's attributes, each read as the type that its operator gives it."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from groupinfo.graph import Shape
@@ -17,10 +16,11 @@ def shape_from(proto: Any) -> Shape | None:
 class Attributes:
     """A file leaves out an attribute that has its default value, so the caller gives the default."""
 
-    __slots__ = ("_nodes", "_values", "node")
+    __slots__ = ("_values", "op_type")
 
-    def __init__(self, node: Any, nodes: Mapping[str, Any]) -> None:
-        self.node, self._values, self._nodes = node, node.attr, nodes
+    def __init__(self, node: Any) -> None:
+        self.op_type: str = node.op
+        self._values = node.attr
 
     def __contains__(self, name: str) -> bool:
         return name in self._values
@@ -60,11 +60,6 @@ class Attributes:
 
     def functions(self, name: str) -> list[str]:
         return [function.name for function in self[name].list.func or [self[name].func]]
-
-    def of_operand(self, index: int) -> "Attributes":
-        """The attributes of the node that makes an operand; none, if that is a function's argument."""
-        name = self.node.input[index].partition(":")[0] if index < len(self.node.input) else ""
-        return Attributes(self._nodes.get(name, messages.NodeDef()), self._nodes)
 
     def sole_dtype(self) -> str | None:
         """The type that every attribute of the node that names types agrees on."""

@@ -1,5 +1,6 @@
 """Finding the graph, and the signature to cut it to, in a GraphDef, a MetaGraphDef or a SavedModel."""
 
+import codecs
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -8,11 +9,15 @@ from typing import Any, NamedTuple
 from google.protobuf.message import DecodeError
 
 from groupinfo.errors import ModelError, UsageError
-from groupinfo.readers.graphdef import wire
+from groupinfo.schemas import FileBytes
+from groupinfo.schemas.hollow import parse_hollow
 from groupinfo.schemas.tensorflow import messages
 
 _DEFAULT_SIGNATURE = "serving_default"
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_TEXT_NODE = re.compile(rb"\bnode\s*[:{<]")
+_WEIGHTS = ("tensor_content", "float_val", "double_val")
+"""The fields of a tensor whose bytes are those of an array."""
 _NO_MODEL = "this is no TensorFlow, ONNX, TFLite or MindSpore model"
 
 
@@ -21,10 +26,10 @@ class Contents(NamedTuple):
     signatures: Mapping[str, Any]
 
 
-def unwrap(data: bytes) -> Contents:
+def unwrap(data: FileBytes) -> Contents:
     # Every binary node has the control byte 0x12, its operator's tag, right after its name.
-    messages_read = _from_binary(data) if _BINARY_BYTE.search(data[:4096]) else [_from_text(data)]
-    for message in messages_read:
+    binary = _BINARY_BYTE.search(data[:4096]) and data[:2] not in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    for message in _from_binary(data) if binary else [_from_text(data)]:
         for contents in _candidates(message):
             # A parse proves little: almost any bytes are some message with unknown fields.
             if any(node.name and node.op.isprintable() and node.op for node in contents.graph.node):
@@ -32,22 +37,23 @@ def unwrap(data: bytes) -> Contents:
     raise ModelError(f"{_NO_MODEL}, or it is cut off or damaged")
 
 
-def _from_binary(data: bytes) -> Iterator[Any]:
+def _from_binary(data: FileBytes) -> Iterator[Any]:
     for message_class in (messages.GraphDef, messages.MetaGraphDef, messages.SavedModel):
         with suppress(DecodeError):
-            yield wire.parse(message_class, data)
+            yield parse_hollow(message_class, data, _WEIGHTS)
 
 
-def _from_text(data: bytes) -> Any:
-    from google.protobuf import text_format
+def _from_text(data: FileBytes) -> Any:
+    from groupinfo.schemas.protobuf_text import TextError, parse_text
 
+    if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        data = str(data, "utf-16", errors="replace").encode()
+    text = memoryview(data)[len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0 :]
     try:
-        text = data.decode("utf-8-sig", errors="replace")
-        return text_format.Merge(text, messages.AnyText(), allow_unknown_field=True)
-    except (text_format.ParseError, RecursionError) as error:
-        problem = str(error)
-        shown = problem if len(problem) <= 160 else f"{problem[:60]} ... {problem[-90:]}"
-        raise ModelError(f"{_NO_MODEL}; as a text GraphDef it fails at {shown}") from None
+        return parse_text(messages.AnyText, text)
+    except TextError as error:
+        problem = "the text graph is cut off or damaged" if _TEXT_NODE.search(text) else _NO_MODEL
+        raise ModelError(f"{problem}: {error}") from None
 
 
 def _candidates(message: Any) -> Iterator[Contents]:
@@ -73,7 +79,7 @@ def chosen_signature(signatures: Mapping[str, Any], wanted: str | None) -> Any |
 
 def signature_tensors(infos: Mapping[str, Any]) -> dict[str, Any]:
     """A signature's inputs or outputs by key. A sparse or ragged one gives an entry for each of its parts."""
-    found = {}
+    found: dict[str, Any] = {}
     for key, info in sorted(infos.items()):
         sparse = [messages.TensorInfo(name=name) for _, name in info.coo_sparse.ListFields()]
         parts = [*sparse, *info.composite_tensor.components]

@@ -22,12 +22,12 @@ def _spatial(a: Attributes, values: Sequence[object]) -> tuple[object, ...]:
 
 
 def _pads(a: Attributes) -> list[tuple[int, int]]:
-    amounts = a.ints("explicit_paddings")
+    amounts = a.ints("explicit_paddings") or a.ints("padding_list")
     return list(zip(amounts[::2], amounts[1::2]))
 
 
 def _window(a: Attributes) -> Attrs:
-    padding = a.text("padding", "VALID").lower()
+    padding = "explicit" if a.ints("padding_list") else a.text("padding", "VALID").lower()
     return layout(a) | {
         "strides": _spatial(a, a.ints("strides")),
         "dilations": _spatial(a, a.ints("dilations") or a.ints("rates")),
@@ -102,8 +102,8 @@ def _resize(method: str, results: str = "output:float32") -> Translation:
 
 
 def _decoded_image(a: Attributes) -> Attrs:
-    animated = a.node.op == "DecodeGif"
-    either_rank = a.node.op == "DecodeImage" and a.flag("expand_animations", True)
+    animated = a.op_type == "DecodeGif"
+    either_rank = a.op_type == "DecodeImage" and a.flag("expand_animations", True)
     return {"channels": 3 if animated else a.integer("channels"), "rank": None if either_rank else 3 + animated}
 
 
@@ -123,9 +123,7 @@ def _range_mode(a: Attributes) -> Attrs:
 
 
 _ONE_RANGE, _TWO_RANGES = "0 min max", "0 1 min max other_min other_max"
-_STATISTICS = " ".join(
-    f"?{name}:U=float32" for name in ("batch_mean", "batch_variance", "reserve_space_1", "reserve_space_2")
-)
+_STATISTICS = " ".join(f"?{name}:U" for name in ("batch_mean", "batch_variance", "reserve_space_1", "reserve_space_2"))
 _NORMALIZED = f"y {_STATISTICS} ?reserve_space_3:U=float32[]"
 _CELL = "i cs f o ci co h"
 
@@ -148,9 +146,12 @@ LAYERS = table({
     "BatchMatMulV3": Translation("matmul", "0 1", "output:Tout", _product),
     "Einsum": Translation("einsum", attrs=lambda a: {"equation": a.text("equation")}),
     "BiasAdd BiasAddV1": Translation("bias_add", "0 1", attrs=_channel_axis),
-    "_FusedConv2D": _fused("conv", _plain_conv),
+    "_FusedConv2D _FusedConv3D": _fused("conv", _plain_conv),
     "_FusedDepthwiseConv2dNative": _fused("conv", _depthwise_conv),
-    "_FusedMatMul": _fused("matmul", _product),
+    "_FusedMatMul _MklFusedBatchMatMulV2": _fused("matmul", _product),
+    "FusedPadConv2D": Translation("prepared_conv", "0 pads 1", attrs=_window),
+    "FusedResizeAndPadConv2D": Translation("prepared_conv", "0 sizes pads 1", attrs=_window),
+    "SparseMatMul": Translation("matmul", "0 1", "product:float32", _product),
 
     "Softmax": Translation("softmax", "0", attrs={"axis": -1}),
     "LogSoftmax": Translation("log_softmax", "0", attrs={"axis": -1}),
@@ -161,6 +162,7 @@ LAYERS = table({
         {"axis": -1, "epsilon": a.real("variance_epsilon", 0), "training": False}
         if a.flag("scale_after_normalization") else {"kind": "transform"}
     )),
+    "_MklLayerNorm _MklFusedInstanceNorm": Translation("transform"),
     "LRN": Translation("lrn", "0", attrs=_lrn),
     "LSTMBlockCell": Translation("shaped_like", "*", _CELL, {"operands": (1,) * 7}),
     "GRUBlockCell": Translation("shaped_like", "*", "r u c h", {"operands": (1,) * 4}),
@@ -174,6 +176,7 @@ LAYERS = table({
     "ImageProjectiveTransformV2 ImageProjectiveTransformV3":
         Translation("resize", "0 1 sizes *", attrs=sized_as("resize", {"axes": (1, 2)})),
     "CropAndResize": Translation("crop_boxes", "0 1 2 sizes"),
+    "ExtractGlimpse ExtractGlimpseV2": Translation("crop_boxes", "0 sizes 1"),
     "DecodeJpeg DecodePng DecodeBmp DecodeGif DecodeImage":
         Translation("decode_image", "0", "image:dtype=uint8", _decoded_image),
 
@@ -188,6 +191,10 @@ LAYERS = table({
     "QuantizeDownAndShrinkRange": _ranged("transform", _ONE_RANGE, "output:out_type output_min output_max"),
     "QuantizedRelu QuantizedRelu6":
         _ranged("transform", _ONE_RANGE, "activations:out_type=uint8 min_activations max_activations"),
+    "QuantizedReluX":
+        _ranged("transform", "0 limit min max", "activations:out_type=uint8 min_activations max_activations"),
+    "QuantizedBatchNormWithGlobalNormalization": _ranged("transform", "*", "result:out_type result_min result_max"),
+    "UniformQuantize UniformDequantize UniformRequantize": Translation("transform", "*", "output:Tout"),
     "QuantizedInstanceNorm": _ranged("transform", _ONE_RANGE, "y y_min y_max"),
     "QuantizedConv2D": _ranged("conv", _TWO_RANGES, "output:out_type=int32 min_output max_output", _plain_conv),
     "QuantizedMatMul": _ranged("matmul", _TWO_RANGES, "out:Toutput=int32 min_out max_out", _product),

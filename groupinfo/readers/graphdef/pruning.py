@@ -1,13 +1,17 @@
 """Which part of a graph is the model, and what its outputs are. A GraphDef does not say."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from groupinfo.errors import ModelError
 from groupinfo.graph import ABSENT, Network, Op, Tensor
-from groupinfo.graph.order import cut_to, predecessors, runnable_order
+from groupinfo.graph.order import cut_to, runnable_order
 
-_FEEDING_KINDS = ("received",)
+_FEEDING_KINDS = ("received", "decode_image")
 _VARYING_KINDS = ("random", "custom", "trans_layout_after_slice")
+_CHECKPOINT_PATH = "saver_filename:0"
+_LEFT_BY_FREEZING = re.compile(r"\bunused_control_flow_input")
 
 
 def whole_model(network: Network) -> Network:
@@ -16,21 +20,24 @@ def whole_model(network: Network) -> Network:
     A sink belongs to the model if it depends on an input, or gives a result that changes from run to run.
     """
     ops = runnable_order(network.ops)
-    before = predecessors(ops)
-    inputs = set(network.inputs)
-    fed: list[bool] = []
-    varying: set[str] = set()
-    for op, earlier in zip(ops, before):
-        reads = op.reads
-        fed.append(op.kind in _FEEDING_KINDS or any(fed[at] for at in earlier) or not inputs.isdisjoint(reads))
-        if op.kind in _VARYING_KINDS or (op.kind != "assign_variable" and not varying.isdisjoint(reads)):
+    followed = {name for op in ops for name in op.after}.union(*(op.reads for op in ops))
+    inputs = tuple(name for name in network.inputs if name in followed or not _LEFT_BY_FREEZING.search(name))
+    fed, varying = set(inputs) - {_CHECKPOINT_PATH}, set[str]()
+    roots, sinks = [], []
+    for op in ops:
+        if op.kind in _VARYING_KINDS or (varying and op.kind != "assign_variable" and not varying.isdisjoint(op.reads)):
             varying.update(op.writes)
-    followed = {index for earlier in before for index in earlier}
-    sinks = {index: op for index, op in enumerate(ops) if index not in followed}
-    roots = [op for index, op in sinks.items() if fed[index] or not varying.isdisjoint(op.writes)]
-    roots = roots or [op for op in sinks.values() if _results(op)] or list(sinks.values())
+        if is_fed := op.kind in _FEEDING_KINDS or not fed.isdisjoint(op.reads) or not fed.isdisjoint(op.after):
+            fed.update(op.writes, (op.name,))
+        if op.name not in followed and followed.isdisjoint(op.outputs):
+            sinks.append(op)
+            if is_fed or not varying.isdisjoint(op.writes):
+                roots.append(op)
+    if not roots and _CHECKPOINT_PATH in inputs:
+        raise ModelError("it was saved without a signature, so nothing says what to run; give tf.saved_model.save one")
+    roots = roots or [op for op in sinks if _results(op)] or sinks
     outputs = [name for op in roots for name in _results(op)]
-    network = replace(network, ops=tuple(ops), outputs=tuple(outputs))
+    network = replace(network, ops=tuple(ops), inputs=inputs, outputs=tuple(outputs))
     return network if len(roots) == len(sinks) else cut_to(network, outputs, keep=(op.name for op in roots))
 
 

@@ -2,17 +2,16 @@
 
 from groupinfo.readers.graphdef.attributes import Attributes
 from groupinfo.readers.graphdef.layers import layout
-from groupinfo.readers.graphdef.translation import Attrs, Translation, table
+from groupinfo.readers.graphdef.translation import Attrs, Translation, sized_as, table
 
 # fmt: off
 _UPDATES = (
-    "ScatterUpdate", "ScatterAdd", "ScatterSub", "ScatterMul", "ScatterNdUpdate", "ScatterNdAdd", "ScatterNdSub",
-    "StridedSliceAssign",
+    "ScatterUpdate", "ScatterAdd", "ScatterSub", "ScatterMul", "ScatterDiv", "ScatterMin", "ScatterMax",
+    "ScatterNdUpdate", "ScatterNdAdd", "ScatterNdSub", "ScatterNdMin", "ScatterNdMax", "StridedSliceAssign",
+    "ApplyGradientDescent", "ApplyAdam", "ApplyAdaMax",
     *(
-        f"{sparse}Apply{method}" for sparse in ("", "Sparse") for method in (
-            "GradientDescent", "Momentum", "KerasMomentum", "Adam", "AdaMax", "Adadelta", "Adagrad", "AdagradV2",
-            "RMSProp", "CenteredRMSProp", "Ftrl", "FtrlV2",
-        )
+        f"{sparse}Apply{method}" for sparse in ("", "Sparse")
+        for method in ("Momentum", "Adadelta", "Adagrad", "AdagradV2", "RMSProp", "CenteredRMSProp", "Ftrl", "FtrlV2")
     ),
 )
 # fmt: on
@@ -28,8 +27,13 @@ def _list(kind: str, operands: str, results: str = "output_handle") -> Translati
     return Translation(kind, operands, results, _items)
 
 
+def _batch_norm_gradient(unused: str) -> Translation:
+    results = f"x_backprop scale_backprop:U offset_backprop:U {unused}"
+    return Translation("shaped_like", "*", results, {"operands": (1, 2, 2)})
+
+
 def _dequeued(a: Attributes) -> Attrs:
-    return {"shapes": tuple(a.of_operand(0).shapes("shapes")), "up_to": "UpTo" in a.node.op}
+    return {"up_to": "UpTo" in a.op_type}
 
 
 def _parsed(a: Attributes) -> Attrs:
@@ -43,12 +47,14 @@ _ITEM = "output:element_dtype"
 # fmt: off
 RUNTIME = table({
     "PartitionedCall StatefulPartitionedCall": Translation("call", "*", "output:Tout*", functions=("f",)),
+    "BatchFunction": Translation("call", "*", "out_tensors:Tout*", functions=("f",)),
     "If StatelessIf": Translation("branch", "0 *", "output:Tout*", functions=("then_branch", "else_branch")),
     "Case StatelessCase": Translation("branch", "0 *", "output:Tout*", {"by_index": True}, ("branches",)),
     "While StatelessWhile": Translation("while", "*", "output:T*", functions=("cond", "body")),
     "Switch RefSwitch": Translation("switch", "0 condition", "output_false output_true"),
     "_SwitchN": Translation("switch", "0 condition", "outputs*num_outs"),
     "Merge RefMerge": Translation("merge", "*", "output value_index"),
+    "_Retval": Translation("identity", "0"),
     "NoOp ControlTrigger": Translation("barrier", results=_NOTHING),
     # These four kinds last only until `frames` has made a loop of them.
     "Enter RefEnter": Translation("enter", "0", attrs=lambda a: {"frame": a.text("frame_name")}),
@@ -64,6 +70,8 @@ RUNTIME = table({
     "TensorListScatterIntoExistingList": Translation("list_set_rows", "0 1 indices", attrs={"grows": True}),
     "TensorListSetItem":
         Translation("list_set", "0 index 1", attrs=lambda a: {"grows": a.flag("resize_if_index_out_of_bounds")}),
+    "TensorListSplit": _list("list_from_pieces", "0 item_shape lengths"),
+    "TensorListResize": _list("list_resize", "0 count"),
     "TensorListPushBack": _list("list_push", "0 1"),
     "TensorListPopBack": _list("list_pop", "0 item_shape", "output_handle tensor:element_dtype"),
     "TensorListGetItem": _list("list_get", "0 index item_shape", _ITEM),
@@ -85,15 +93,19 @@ RUNTIME = table({
     " ".join(("Assign", "AssignAdd", "AssignSub", *_UPDATES)): Translation("assign_variable"),
     " ".join(("AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp", *(f"Resource{u}" for u in _UPDATES))):
         Translation("assign_variable", results=_NOTHING),
+    "ResourceApplyKerasMomentum ResourceSparseApplyKerasMomentum ResourceApplyAdamWithAmsgrad":
+        Translation("assign_variable", results=_NOTHING),
     "IsVariableInitialized VarIsInitializedOp": Translation("declared", results="is_initialized:bool[]"),
     "Assert PrintV2 Save SaveV2 SaveSlices MergeV2Checkpoints DisableCopyOnRead TensorArrayCloseV3 MakeIterator "
     "InitializeTableV2 InitializeTableFromTextFileV2 LookupTableImportV2 LookupTableInsertV2 QueueCloseV2 "
-    "QueueEnqueueV2 QueueEnqueueManyV2": Translation("effect", results=_NOTHING),
+    "LookupTableRemoveV2 DestroyResourceOp WriteFile QueueEnqueueV2 QueueEnqueueManyV2":
+        Translation("effect", results=_NOTHING),
     "RestoreV2": Translation("effect", results="tensors:dtypes*"),
 
     "HashTableV2 MutableHashTableV2 FIFOQueueV2 PaddingFIFOQueueV2 RandomShuffleQueueV2 Iterator IteratorV2 "
     "OneShotIterator IteratorFromStringHandle IteratorFromStringHandleV2":
         Translation("effect", results="handle:resource[]"),
+    "RngReadAndSkip": Translation("effect", results="value:int64[3]"),
     "QueueSizeV2": Translation("effect", results="size:int32[]"),
     "LookupTableSizeV2": Translation("effect", results="size:int64[]"),
     "LookupTableFindV2": Translation("look_up", "table 0 1", "values:Tout"),
@@ -108,8 +120,11 @@ RUNTIME = table({
         Translation("parse_examples", "*", f"{_FEATURES.format('num_sparse')} {_RAGGED_FEATURES}", _parsed),
     "ScalarSummary HistogramSummary ImageSummary AudioSummaryV2 MergeSummary ShardedFilename StringFormat ReadFile "
     "EncodeJpeg EncodeWav": Translation("declared", results="output:string[]"),
+    "StringLower StringUpper StringStrip StaticRegexReplace RegexReplace DecodeBase64 EncodeBase64":
+        Translation("transform", results="output:string"),
+    "StringLength": Translation("transform", "0", "output:int32"),
     "StringJoin AsString": Translation("map", results="output:string"),
-    "StaticRegexFullMatch": Translation("transform", "0", "output:bool"),
+    "StaticRegexFullMatch RegexFullMatch": Translation("transform", "*", "output:bool"),
     "StringToHashBucket StringToHashBucketFast StringToHashBucketStrong": Translation("transform", "0", "output:int64"),
     "StringToNumber": Translation("transform", "0", "output:out_type=float32"),
 
@@ -119,12 +134,12 @@ RUNTIME = table({
     "Conv2DBackpropFilter Conv3DBackpropFilterV2 DepthwiseConv2dNativeBackpropFilter":
         Translation("shaped_as_given", "0 shape 1"),
     "AvgPoolGrad AvgPool3DGrad": Translation("shaped_as_given", "shape 0"),
+    "ResizeBilinearGrad ResizeBicubicGrad": Translation("shaped_like", "0 1", "output:T", {"operands": (1,)}),
+    "ResizeNearestNeighborGrad": Translation("resize", "0 sizes", attrs=sized_as("resize", {"axes": (1, 2)})),
     "StridedSliceGrad": Translation("shaped_as_given", "shape begin end strides 0"),
     "BiasAddGrad": Translation("channel_sums", "0", attrs=layout),
-    "FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3": Translation(
-        "shaped_like", "*", "x_backprop scale_backprop offset_backprop ?reserve_4:float32[] ?reserve_5:float32[]",
-        {"operands": (1, 2, 2)},
-    ),
+    "FusedBatchNormGrad FusedBatchNormGradV2": _batch_norm_gradient("?reserve_space_3:U[0] ?reserve_space_4:U[0]"),
+    "FusedBatchNormGradV3": _batch_norm_gradient("?reserve_space_4:U[0] ?reserve_space_5:U[0]"),
     "SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits":
         Translation("softmax_loss", "0 1", "loss backprop"),
     "BroadcastGradientArgs": Translation("broadcast_axes", "first second", "r0:T=int32 r1:T=int32"),

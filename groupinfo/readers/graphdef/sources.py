@@ -11,12 +11,13 @@ from groupinfo.graph import Array, Data, Open, Role, Shape, Tensor
 from groupinfo.graph.dims import is_bounded
 from groupinfo.graph.dtypes import NUMPY_TYPES
 from groupinfo.readers.graphdef.attributes import Attributes, shape_from
+from groupinfo.schemas import FileBytes
 from groupinfo.schemas.tensorflow import DTYPES
 
-CONSTANTS = frozenset({"Const", "HostConst"})
-VARIABLES = frozenset({"Variable", "VariableV2", "VarHandleOp"})
+_CONSTANTS = frozenset({"Const", "HostConst"})
+_VARIABLES = frozenset({"Variable", "VariableV2", "VarHandleOp"})
 PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2", "_Arg"})
-SOURCES = CONSTANTS | VARIABLES | PLACEHOLDERS
+SOURCES = _CONSTANTS | _VARIABLES | PLACEHOLDERS
 
 _SCALAR_PLACEHOLDERS_SINCE = 22
 """Before this version of the format, a placeholder's empty shape meant an unknown one."""
@@ -32,7 +33,15 @@ _LISTS = {
 }
 
 
-def constant(name: str, attributes: Attributes, file: bytes) -> Tensor:
+def tensor(node: str, attributes: Attributes, file: FileBytes, version: int) -> Tensor:
+    if attributes.op_type in _CONSTANTS:
+        return _constant(f"{node}:0", attributes, file)
+    if attributes.op_type in _VARIABLES:
+        return _variable(f"{node}:0", attributes)
+    return _placeholder(f"{node}:0", attributes, version)
+
+
+def _constant(name: str, attributes: Attributes, file: FileBytes) -> Tensor:
     proto = attributes["value"].tensor
     dtype, shape = DTYPES.get(proto.dtype), shape_from(proto.tensor_shape)
     if "value" not in attributes or shape is None or not is_bounded(shape):
@@ -44,14 +53,16 @@ def constant(name: str, attributes: Attributes, file: bytes) -> Tensor:
     return Tensor(name, dtype, shape, Role.CONSTANT, data)
 
 
-def _decoded(name: str, proto: Any, dtype: str, shape: Shape, file: bytes) -> Array:
-    count = math.prod(shape)
-    span = proto.left_in_file
+def _decoded(name: str, proto: Any, dtype: str, shape: Shape, file: FileBytes) -> Array:
+    count, span = math.prod(shape), proto.left_in_file
     try:
         if content := memoryview(file)[span[0] : span[-1]] if span else proto.tensor_content:
-            return np.frombuffer(content, np.dtype(dtype).newbyteorder("<")).reshape(shape)
-        field, item_type = _LISTS.get(dtype, ("int_val", dtype))
-        listed = np.array(getattr(proto, field)).astype(item_type).view(dtype)[:count]
+            listed = np.frombuffer(content, np.dtype(dtype).newbyteorder("<"))
+            if listed.size >= count or not span or dtype not in ("float32", "float64"):
+                return listed.reshape(shape)
+        else:
+            field, item_type = _LISTS.get(dtype, ("int_val", dtype))
+            listed = np.array(getattr(proto, field)).astype(item_type).view(dtype)[:count]
         # A short list repeats its last value, and an empty one means zeros.
         values = np.full(count, listed[-1] if listed.size else 0, dtype)
         values[: listed.size] = listed
@@ -60,16 +71,16 @@ def _decoded(name: str, proto: Any, dtype: str, shape: Shape, file: bytes) -> Ar
         raise ModelError(f"the data of the constant {name} does not fit its shape {list(shape)}") from None
 
 
-def variable(name: str, attributes: Attributes) -> Tensor:
+def _variable(name: str, attributes: Attributes) -> Tensor:
     """A variable counts as a weight. Inference makes it state if the graph, as it is cut, writes to it."""
     cause = (
-        f"the weights are still variables ({attributes.node.name} is one), whose values are in a checkpoint; freeze the"
+        f"the weights are still variables ({name} is one), whose values are in a checkpoint; freeze the"
         " graph first, with convert_variables_to_constants_v2 or tf.compat.v1.graph_util.convert_variables_to_constants"
     )
     return Tensor(name, attributes.dtype("dtype"), attributes.shape("shape"), Role.CONSTANT, Data.absent(cause))
 
 
-def placeholder(name: str, attributes: Attributes, version: int) -> Tensor:
+def _placeholder(name: str, attributes: Attributes, version: int) -> Tensor:
     shape = attributes.shape("shape")
     if shape is None or (shape == () and version < _SCALAR_PLACEHOLDERS_SINCE):
         shape = _annotated_shape(attributes)

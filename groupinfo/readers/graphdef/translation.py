@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from groupinfo import limits
@@ -60,34 +60,44 @@ class Translation(NamedTuple):
             else:
                 dtypes = [attributes.dtype(source) or default]
             times = attributes.integer(count) if count else 1
-            limits.check_limit(times, limits.RESULTS, f"the results of {attributes.node.name}")
+            limits.check_limit(times, limits.RESULTS, f"the results of a {attributes.op_type}")
             shape = None if length is None else (int(length),) if length else ()
             ports += [Port(name, dtype, shape, bool(auxiliary)) for dtype in dtypes] * times
         return ports
 
-    def arranged(self, node: Any, operands: Sequence[str]) -> tuple[tuple[str, ...], dict[str, str]]:
-        """A node's inputs as data operands and parameters."""
-        if self.operands == "*":
-            return tuple(operands), {}
-        words = self.operands.split()
-        lists = self.operands.count("*")
-        single = len(words) - lists
-        length = (len(operands) - single) // lists if lists else 0
-        if length < 0 or single + lists * length != len(operands):
-            wanted = f"{single}{' and lists of others' if lists else ''}"
-            raise ModelError(f"{node.name} ({node.op}) has {len(operands)} inputs, and takes {wanted}")
-        given = iter(operands)
-        placed, rest, params = {}, [], {}
-        for word in words:
-            if word == "*":
-                rest = [next(given) for _ in range(length)]
-            elif word.endswith("*"):
-                params |= {f"{word[:-1]}_{index}": next(given) for index in range(length)}
-            elif word.isdigit():
-                placed[word] = next(given)
-            else:
-                params[word] = next(given)
-        return (*(placed[word] for word in sorted(placed)), *rest), params
+
+def arranged(words: str, operands: tuple[str, ...], name: str, op_type: str) -> tuple[tuple[str, ...], dict[str, str]]:
+    """A node's inputs as data operands and parameters. `words` are a translation's `operands`."""
+    if words == "*":
+        return operands, {}
+    if (positions := _positions(words, len(operands))) is None:
+        least = sum("*" not in word for word in words.split())
+        raise ModelError(
+            f"{name} ({op_type}) has {len(operands)} inputs, and takes {least}{' or more' * ('*' in words)}"
+        )
+    data, params = positions
+    return tuple([operands[index] for index in data]), {key: operands[index] for key, index in params}
+
+
+@lru_cache(256)
+def _positions(words: str, count: int) -> tuple[list[int], list[tuple[str, int]]] | None:
+    lists = words.count("*")
+    single = len(words.split()) - lists
+    length = (count - single) // lists if lists else 0
+    if length < 0 or single + lists * length != count:
+        return None
+    given = iter(range(count))
+    placed, rest, params = {}, [], []
+    for word in words.split():
+        if word == "*":
+            rest = [next(given) for _ in range(length)]
+        elif word.endswith("*"):
+            params += [(f"{word[:-1]}_{index}", next(given)) for index in range(length)]
+        elif word.isdigit():
+            placed[word] = next(given)
+        else:
+            params.append((word, next(given)))
+    return [*(placed[word] for word in sorted(placed)), *rest], params
 
 
 @cache
