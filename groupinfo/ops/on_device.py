@@ -3,7 +3,7 @@
 import math
 
 from groupinfo.graph import Shape
-from groupinfo.graph.dims import is_exact
+from groupinfo.graph.dims import is_exact, larger
 from groupinfo.ops.control import Caller
 from groupinfo.ops.node import Node, require
 from groupinfo.ops.registry import Result, Trait, operator
@@ -54,3 +54,36 @@ def _detection_postprocess(node: Node) -> list[Result]:
     options, batch = node.attr("vendor"), node.shape()[0]
     count = int(options["max_detections"]) * int(options["max_classes_per_detection"])
     return [(batch, count, 4), (batch, count), (batch, count), (1,)]
+
+
+@operator("keyed_lookup", dtype=(2, "uint8"))
+def _keyed_lookup(node: Node) -> list[Result]:
+    """wanted, keys, rows. Gives a row for each wanted key, and whether it was found."""
+    count = node.shape()[0]
+    return [(count, *node.shape(2)[1:]), (count,)]
+
+
+@operator("sparse_embedding", dtype=(3,))
+def _sparse_embedding(node: Node) -> Shape:
+    """ids, their indices, their weights, rows; shape (that of the ids, whose last axis is combined)."""
+    return (*node.dims("shape")[:-1], *node.shape(3)[1:])
+
+
+@operator("hash_projection", dtype=("int32",))
+def _hash_projection(node: Node) -> Shape:
+    """seeds [functions, bits], x, weights; projection (1 packs each function's bits into one number)."""
+    functions, bits = node.shape()
+    return (functions if node.attr("projection") == 1 else functions * bits,)
+
+
+@operator("spread")
+def _spread(node: Node) -> Shape:
+    """x; dilations, value (which fills the gaps)."""
+    return tuple((dim - 1) * step + 1 for dim, step in zip(node.shape(), node.ints("dilations"), strict=True))
+
+
+@operator("reduce_window")
+def _reduce_window(node: Node) -> Shape:
+    """x, initial value; window, strides, dilations (each with an entry for every axis)."""
+    axes = zip(node.shape(), *map(node.ints, ("window", "strides", "dilations")), strict=True)
+    return tuple(larger(0, (dim - (size - 1) * step - 1) // stride + 1) for dim, size, stride, step in axes)

@@ -4,8 +4,9 @@ The runtime fills its arena from both ends: the head holds the planned tensors a
 all that persists. While a model loads, the space between them is borrowed for bookkeeping.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 from groupinfo.graph import Model, Network, Role, Tensor
 from groupinfo.ops import Node
@@ -34,7 +35,21 @@ _PLACEMENT = 40
 
 def scratch(node: Node) -> tuple[int, ...]:
     """The sizes of the scratch buffers that an operator's kernel asks for, in the order that it asks."""
+    if node.op.calls:
+        return tuple(max(map(_state_bytes, sharers)) for sharers in passed_state(node))
     return kernel_of(node).scratch(node)
+
+
+def passed_state(node: Node) -> list[list[Tensor]]:
+    """The copies of variables and their handles that a branch or a loop makes, grouped by who may share a buffer.
+
+    Plans give state no place, so these are reserved as the operator's scratch.
+    """
+    bodies = [call.body for call in node.op.calls if call.body]
+    arguments = zip_longest(*([body.tensors[name] for name in body.inputs] for body in bodies))
+    results = ([node.tensors[name]] for name in node.op.writes)
+    groups = ([t for t in group if t and t.role is Role.STATE] for group in (*arguments, *results))
+    return list(filter(None, groups))
 
 
 def in_place(node: Node) -> bool:
@@ -49,7 +64,7 @@ def front_to_back(node: Node) -> bool:
 
 def operator_bytes(node: Node) -> int:
     """The persistent bytes that one operator adds to the tail."""
-    return _OPERATOR + kernel_of(node).options + _kernel_bytes(node) + _POINTER * len(scratch(node))
+    return _OPERATOR + kernel_of(node).options + _kernel_bytes(node) + _POINTER * _requests(node)
 
 
 def unmeasured(model: Model) -> list[str]:
@@ -65,21 +80,23 @@ def persistent_bytes(model: Model, head: int) -> int:
     nodes = [Node(op, network.tensors) for network in networks for op in network.ops]
     spare = [tensor for network in running if _is_file(network) for tensor in network.origin.spare]
     tensors = len(spare) + sum(len(network.tensors) for network in networks)
-    requests = sum(len(scratch(node)) for node in nodes)
-    untouched = [tensor for tensor in (*spare, *_tensors(idle)) if tensor.role is Role.ACTIVATION]
+    requests = sum(map(_requests, nodes))
+    untouched = [int(t.nbytes or 0) for t in _tensors(idle) if t.role is Role.ACTIVATION]
+    unused = [t for t in spare if t.role is Role.ACTIVATION and (t.nbytes or 0) <= head]
 
     records = _SUBGRAPH * len(networks) + TENSOR_BYTES * tensors + _OPERATOR * len(nodes)
     kernels = _aligned(_ALLOCATORS + records + sum(kernel_of(node).options for node in nodes))
     kernels += sum(map(_kernel_bytes, nodes)) + _resource_bytes(nodes)
-    tail = kernels + _aligned(_POINTER * requests) + sum(map(_variable_bytes, _variables(networks, spare)))
+    tail = kernels + _aligned(_POINTER * requests) + sum(map(_state_bytes, _variables(networks, spare)))
 
     requested = _REQUEST * (requests + _SPARE_REQUESTS)
     lifetimes = _aligned(_POINTER * len(networks) + _LIFETIME * (tensors + requests))
-    buffers = requests + sum(map(_is_placed, (*untouched, *_computed(running))))
+    copies = sum(len(group) for node in nodes if node.op.calls for group in passed_state(node))
+    buffers = requests + copies + len(untouched) + sum(map(_is_placed, (*unused, *_computed(running))))
 
     preparing = kernels + requested + max(map(_opening_bytes, nodes), default=0)
     placing = tail + requested + lifetimes + _PLACEMENT * buffers
-    loaded = tail + _interface_bytes(model.main) + max([head, *(tensor.nbytes or 0 for tensor in untouched)])
+    loaded = tail + _interface_bytes(model.main) + max([head, *untouched])
     return _aligned(max(preparing, placing, loaded)) - head
 
 
@@ -121,6 +138,10 @@ def _is_placed(tensor: Tensor) -> bool:
     return tensor.role is not Role.STATE and bool(tensor.nbytes)
 
 
+def _requests(node: Node) -> int:
+    return len(kernel_of(node).scratch(node))
+
+
 def _kernel_bytes(node: Node) -> int:
     kernel = kernel_of(node)
     return _aligned(kernel.data) + sum(map(_aligned, kernel.tables(node)))
@@ -133,14 +154,18 @@ def _resource_bytes(nodes: Iterable[Node]) -> int:
     return ALIGNMENT + _aligned(_VARIABLE * len(sizes)) + sum(sizes.values()) if sizes else 0
 
 
-def _variables(networks: Iterable[Network], spare: Iterable[Tensor]) -> Iterator[Tensor]:
+def _variables(networks: Sequence[Network], spare: Iterable[Tensor]) -> Iterator[Tensor]:
+    """The state that is neither a resource variable nor in a scratch buffer."""
     yield from (tensor for tensor in spare if tensor.role is Role.STATE)
     for network in networks:
-        handles = {name for op in network.ops if op.kind == "variable_handle" for name in op.writes}
-        yield from (t for name, t in network.tensors.items() if t.role is Role.STATE and name not in handles)
+        read = {name for op in network.ops for name in op.reads}.union(network.outputs)
+        elsewhere = {name for op in network.ops if op.kind == "variable_handle" for name in op.writes}
+        elsewhere.update(name for op in network.ops if op.calls for name in set(op.writes) - read)
+        elsewhere.update(() if network is networks[0] else network.inputs)
+        yield from (t for name, t in network.tensors.items() if t.role is Role.STATE and name not in elsewhere)
 
 
-def _variable_bytes(tensor: Tensor) -> int:
+def _state_bytes(tensor: Tensor) -> int:
     """A handle that is passed on to a subgraph is a number, whatever it stands for."""
     is_handle = isinstance(tensor.origin, TensorOrigin) and tensor.origin.dtype == "resource"
     return _aligned(4 if is_handle else tensor.footprint or 0)

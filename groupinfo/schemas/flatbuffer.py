@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from groupinfo.errors import ModelError
+from groupinfo.schemas import FileBytes
 
 if TYPE_CHECKING:
     from flatbuffers import Builder
@@ -23,6 +25,9 @@ _PREPEND = {
     "i64": "Int64", "u64": "Uint64", "f32": "Float32", "f64": "Float64",
 }
 # fmt: on
+_ELEMENTS = {"string": "s", "[table]": "I"} | {f"[{kind}]": code for kind, code in _SCALARS.items()}
+_SIGNED, _UNSIGNED = struct.Struct("<i"), struct.Struct("<I")
+_OUTSIDE = "the file is cut off or damaged: a reference points outside it"
 
 
 class Field(NamedTuple):
@@ -51,30 +56,96 @@ def layout(description: str) -> Layout:
     return tuple(fields)
 
 
+class _Decoder(NamedTuple):
+    """How to read, in one go, every table that has a certain vtable and layout."""
+
+    fields: Layout
+    defaults: dict[str, Any]
+    inline: struct.Struct
+    names: tuple[str, ...]
+    references: tuple[tuple[str, str, int], ...]
+    """The name, the type and the place of each field that is there and is no scalar."""
+
+
 class Buffer:
     """A file's bytes, with a budget for decoding them: many tables may point at one long vector."""
 
-    def __init__(self, data: bytes) -> None:
-        self.data = data
+    def __init__(self, data: FileBytes) -> None:
+        self.data, self._size = data, len(data)
         self._budget = 16 * len(data) + 2**16
+        self._decoders: dict[tuple[int, int], _Decoder] = {}
 
     def root(self) -> Table:
         return Table(self, self.follow(0))
 
     def unpack(self, code: str, position: int, count: int = 1) -> tuple[Any, ...]:
-        size = count * struct.calcsize(code)
-        self.check(position, size)
-        self._budget -= size
-        if self._budget < 0:
-            raise ModelError("the file is damaged: its tables refer to far more data than it holds")
-        return struct.unpack_from(f"<{count}{code}", self.data, position)
+        return self._unpack(_repeated(code, count), position)
 
     def follow(self, position: int) -> int:
-        return position + int(self.unpack("I", position)[0])
+        return position + int(self._unpack(_UNSIGNED, position)[0])
 
     def check(self, position: int, size: int) -> None:
-        if position < 0 or position + size > len(self.data):
-            raise ModelError("the file is cut off or damaged: a reference points outside it")
+        if position < 0 or position + size > self._size:
+            raise ModelError(_OUTSIDE)
+
+    def slots(self, position: int) -> tuple[int, ...]:
+        vtable = position - self._unpack(_SIGNED, position)[0]
+        return self.unpack("H", vtable + 4, max(0, self.unpack("H", vtable)[0] // 2 - 2))
+
+    def read(self, position: int, fields: Layout) -> dict[str, Any]:
+        # A decoder holds on to its layout, so no other can come to have the same id.
+        key = position - self._unpack(_SIGNED, position)[0], id(fields)
+        if (decoder := self._decoders.get(key)) is None:
+            decoder = self._decoders[key] = _decoder(self.slots(position), fields)
+        values = decoder.defaults.copy()
+        values.update(zip(decoder.names, self._unpack(decoder.inline, position)))
+        for name, kind, place in decoder.references:
+            values[name] = self._referred(kind, position + place + values[name])
+        return values
+
+    def _unpack(self, form: struct.Struct, position: int) -> tuple[Any, ...]:
+        if position < 0 or position + form.size > self._size:
+            raise ModelError(_OUTSIDE)
+        self._budget -= form.size
+        if self._budget < 0:
+            raise ModelError("the file is damaged: its tables refer to far more data than it holds")
+        return form.unpack_from(self.data, position)
+
+    def _referred(self, kind: str, target: int) -> Any:
+        if kind == "table":
+            return Table(self, target)
+        (count,), start = self._unpack(_UNSIGNED, target), target + 4
+        if kind == "bytes":
+            self.check(start, count)
+            return memoryview(self.data)[start : start + count]
+        values = self._unpack(_repeated(_ELEMENTS[kind], count), start)
+        if kind == "string":
+            return values[0].decode(errors="replace")
+        if kind == "[table]":
+            return [Table(self, start + 4 * index + step) for index, step in enumerate(values)]
+        return values
+
+
+@lru_cache(maxsize=1024)
+def _repeated(code: str, count: int) -> struct.Struct:
+    return struct.Struct(f"<{count}{code}")
+
+
+def _decoder(slots: Sequence[int], fields: Layout) -> _Decoder:
+    present = sorted((slots[field.slot], field) for field in fields if field.slot < len(slots) and slots[field.slot])
+    form, end = "<", 0
+    for place, field in present:
+        if place < end:
+            raise ModelError("the file is damaged: two fields of a table overlap")
+        code = _SCALARS.get(field.type, "I")
+        form, end = f"{form}{place - end}x{code}", place + struct.calcsize(code)
+    return _Decoder(
+        fields,
+        {field.name: field.default for field in fields},
+        struct.Struct(form),
+        tuple(field.name for _, field in present),
+        tuple((field.name, field.type, place) for place, field in present if field.type not in _SCALARS),
+    )
 
 
 class Table(NamedTuple):
@@ -83,32 +154,10 @@ class Table(NamedTuple):
 
     def slots(self) -> tuple[int, ...]:
         """Where each slot's value is, counted from the table's start; 0 if it is absent."""
-        vtable = self.position - self.buffer.unpack("i", self.position)[0]
-        return self.buffer.unpack("H", vtable + 4, max(0, self.buffer.unpack("H", vtable)[0] // 2 - 2))
+        return self.buffer.slots(self.position)
 
     def read(self, fields: Layout) -> dict[str, Any]:
-        slots = self.slots()
-        return {
-            name: self._value(kind, self.position + slots[slot]) if slot < len(slots) and slots[slot] else default
-            for slot, name, kind, default in fields
-        }
-
-    def _value(self, kind: str, position: int) -> Any:
-        buffer = self.buffer
-        if kind in _SCALARS:
-            return buffer.unpack(_SCALARS[kind], position)[0]
-        target = buffer.follow(position)
-        if kind == "table":
-            return Table(buffer, target)
-        (count,), start = buffer.unpack("I", target), target + 4
-        if kind == "bytes":
-            buffer.check(start, count)
-            return memoryview(buffer.data)[start : start + count]
-        if kind == "string":
-            return buffer.unpack("s", start, count)[0].decode(errors="replace")
-        if kind == "[table]":
-            return [Table(buffer, start + 4 * at + step) for at, step in enumerate(buffer.unpack("I", start, count))]
-        return buffer.unpack(_SCALARS[kind[1:-1]], start, count)
+        return self.buffer.read(self.position, fields)
 
 
 class Reference(NamedTuple):
@@ -146,7 +195,7 @@ def _write(builder: Builder, kind: str, value: Any) -> int:
     if kind == "bytes":
         builder.Prep(16, len(value))  # Kernels read weights in place, as wider types.
         return int(builder.CreateByteVector(bytes(value)))
-    return int(builder.CreateNumpyVector(np.array(value, f"<{_SCALARS[kind[1:-1]]}")))
+    return int(builder.CreateNumpyVector(np.array(value, f"<{_ELEMENTS[kind]}")))
 
 
 def _write_references(builder: Builder, tables: Sequence[Reference]) -> int:

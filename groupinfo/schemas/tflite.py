@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from groupinfo.graph import Tensor
-from groupinfo.schemas.flatbuffer import Layout, layout
+from groupinfo.schemas.flatbuffer import Layout, Table, layout
 
 IDENTIFIER = b"TFL3"
 PLAN_METADATA = "OfflineMemoryAllocation"
@@ -39,6 +39,7 @@ _DTYPES = """
     uint16 int4 bfloat16 int2 uint4 float8_e4m3fn float8_e5m2
 """
 DTYPES = dict(enumerate(_DTYPES.split()))
+DTYPE_CODES = {dtype: code for code, dtype in DTYPES.items()}
 
 _BUILTINS = """
     ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEPTH_TO_SPACE DEQUANTIZE EMBEDDING_LOOKUP FLOOR
@@ -75,6 +76,7 @@ _DILATIONS = "dilation_w:i32=1 dilation_h:i32=1"
 _OPTIONS = [
     (1, "CONV_2D", f"{_STRIDES} activation:i8 {_DILATIONS} bias_type:i8"),
     (2, "DEPTHWISE_CONV_2D", f"{_STRIDES} multiplier:i32 activation:i8 {_DILATIONS}"),
+    (4, "LSH_PROJECTION", "projection:i8"),
     (5, "AVERAGE_POOL_2D MAX_POOL_2D L2_POOL_2D", f"{_STRIDES} kernel_w:i32 kernel_h:i32 activation:i8"),
     (6, "SVDF", "rank:i32 activation:i8"),
     (8, "FULLY_CONNECTED", "activation:i8 shuffled:i8 keep_dims:bool"),
@@ -88,6 +90,7 @@ _OPTIONS = [
     (16, "CALL", "subgraph:u32"),
     (17, "RESHAPE", "shape:[i32]"),
     (19, "SPACE_TO_DEPTH", "block:i32"),
+    (20, "EMBEDDING_LOOKUP_SPARSE", "combiner:i8"),
     (21, "MUL", "activation:i8"),
     (23, "GATHER", "axis:i32 batch_dims:i32"),
     (27, "MEAN SUM REDUCE_PROD REDUCE_MAX REDUCE_MIN REDUCE_ANY REDUCE_ALL", "keep_dims:bool"),
@@ -101,7 +104,11 @@ _OPTIONS = [
         "begin_mask:i32 end_mask:i32 ellipsis_mask:i32 new_axis_mask:i32 shrink_axis_mask:i32 relative_end:bool",
     ),
     (35, "SPLIT", "count:i32"),
+    (40, "ARG_MAX", "index_type:i8"),
     (49, "TRANSPOSE_CONV", f"{_STRIDES} activation:i8 bias_type:i8"),
+    (55, "SHAPE", "index_type:i8"),
+    (57, "ARG_MIN", "index_type:i8"),
+    (58, "FAKE_QUANT", "min:f32 max:f32 bits:i32 narrow:bool"),
     (59, "PACK", "count:i32 axis:i32"),
     (61, "ONE_HOT", "axis:i32"),
     (64, "UNPACK", "count:i32 axis:i32"),
@@ -112,6 +119,8 @@ _OPTIONS = [
     (75, "LEAKY_RELU", "alpha:f32"),
     (77, "MIRROR_PAD", "symmetric:i8"),
     (79, "SPLIT_V", "count:i32"),
+    (80, "UNIQUE", "index_type:i8=2"),
+    (87, "REVERSE_SEQUENCE", "axis:i32 batch_axis:i32"),
     (92, "IF", "then_subgraph:i32 else_subgraph:i32"),
     (93, "WHILE", "condition_subgraph:i32 body_subgraph:i32"),
     (94, "DEPTH_TO_SPACE", "block:i32"),
@@ -124,10 +133,12 @@ _OPTIONS = [
         f"padding:i8 stride_d:i32 stride_w:i32 stride_h:i32 activation:i8 dilation_d:i32=1 {_DILATIONS}",
     ),
     (111, "VAR_HANDLE", "container:string shared_name:string"),
+    (115, "BUCKETIZE", "boundaries:[f32]"),
     (116, "GELU", "approximate:bool"),
     # These lie in an operator's second union of options, which is numbered anew.
     (1, "STABLEHLO_CONCATENATE", "axis:i64"),
     (15, "STABLEHLO_WHILE", "condition_subgraph:i32 body_subgraph:i32"),
+    (20, "REDUCE_WINDOW", "function:i32"),
     (21, "STABLEHLO_COMPOSITE", "composite:string subgraph:i32"),
     (23, "STABLEHLO_CASE", "subgraphs:[i32]"),
 ]
@@ -138,6 +149,16 @@ OPTIONS_TYPES = {name: number for number, names, _ in _OPTIONS for name in names
 def builtin_code(code: dict[str, Any]) -> int:
     """The operator that a `CODE` table stands for. Old files have only the short field, which stops at 127."""
     return int(max(code["short_code"], code["code"]))
+
+
+def options_field(builtin: str) -> str:
+    return "options_2" if builtin.startswith("STABLEHLO") or builtin == "REDUCE_WINDOW" else "options"
+
+
+def options_of(builtin: str, operator: dict[str, Any]) -> Table | None:
+    """The table of an operator's options. Runtimes ignore one that is of another operator's type."""
+    field = options_field(builtin)
+    return operator[field] if operator[f"{field}_type"] == OPTIONS_TYPES.get(builtin) else None
 
 
 @dataclass(frozen=True, slots=True)

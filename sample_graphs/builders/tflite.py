@@ -14,7 +14,6 @@ from groupinfo.schemas.flatbuffer import Layout, Reference, write_table
 
 Fields = dict[str, Any]
 
-_TYPE_CODES = {dtype: code for code, dtype in schema.DTYPES.items()}
 _USUAL_QUANTIZATION = {"int8": (1 / 32, -3), "uint8": (1 / 32, 125), "int16": (1 / 4096, 0)}
 """Scales and zero points that suit values of about unit variance."""
 
@@ -46,7 +45,7 @@ class Graph:
             scale, zero_point = _USUAL_QUANTIZATION[dtype]
         scales = [] if scale is None else np.ravel(scale).tolist()
         quantization = {"scales": scales, "zero_points": [zero_point] * len(scales), "axis": fields.pop("axis", 0)}
-        usual = {"name": f"t{len(self.tensors)}", "shape": shape, "type": _TYPE_CODES[dtype], "has_rank": True}
+        usual = {"name": f"t{len(self.tensors)}", "shape": shape, "type": schema.DTYPE_CODES[dtype], "has_rank": True}
         self.tensors.append({**usual, "quantization": quantization if scales else None, **fields})
         return Value(len(self.tensors) - 1, tuple(shape), dtype, scales[0] if scales else None, zero_point)
 
@@ -192,7 +191,7 @@ class ModelBuilder:
         def operator(row: Fields) -> Fields:
             name, fields = row["type"], schema.OPTIONS.get(row["type"])
             code = codes.setdefault((name, row["custom_options"] is not None), len(codes))
-            options = "options_2" if name.startswith("STABLEHLO") else "options"
+            options = schema.options_field(name)
             table = fields and write_table(builder, fields, row["options"])
             return {
                 **row,
@@ -235,4 +234,5 @@ class ModelBuilder:
 
 def _code(name: str, is_custom: bool) -> Fields:
     number = schema.BUILTIN_CODES["CUSTOM" if is_custom else name]
-    return {"short_code": min(number, 127), "code": number, "custom": name if is_custom else None}
+    version = 2 if name == "BROADCAST_TO" else 1  # It never had a first.
+    return {"short_code": min(number, 127), "code": number, "custom": name if is_custom else None, "version": version}

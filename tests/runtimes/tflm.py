@@ -1,5 +1,6 @@
 """Running a .tflite in the real TFLite Micro."""
 
+import faulthandler
 import os
 import re
 import tempfile
@@ -11,6 +12,7 @@ from tflite_micro import runtime
 
 from groupinfo.schemas import tflite as schema
 from groupinfo.schemas.flatbuffer import Buffer
+from tests.tflite_files import random_input
 
 AMPLE = 32 << 20
 
@@ -38,15 +40,6 @@ def runtime_log():
             text.append(capture.read().decode(errors="replace"))
 
 
-def random_input(rng, shape, dtype):
-    if np.issubdtype(dtype, np.floating):
-        return rng.standard_normal(shape).astype(dtype)
-    low, high = (
-        (0, 1) if np.dtype(dtype).itemsize > 2 or dtype is np.bool_ else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    )
-    return np.asarray(rng.integers(low, high, shape, endpoint=True)).astype(dtype)
-
-
 def run(data, invocations=2, seed=0, arena=AMPLE):
     """Load a model and invoke it on seeded random inputs. RuntimeError if the runtime refuses."""
     main = Buffer(data).root().read(schema.MODEL)["subgraphs"][0].read(schema.SUBGRAPH)
@@ -69,6 +62,7 @@ def loads(data, arena=AMPLE):
     child = os.fork()
     if child == 0:
         try:
+            faulthandler.disable()
             with runtime_log():
                 run(data, invocations=1, arena=arena)
             os._exit(0)

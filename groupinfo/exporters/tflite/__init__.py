@@ -27,13 +27,13 @@ def write_tflite(model: Model, plan: Plan, stream: BinaryIO) -> None:
         _check_tensors(network)
     splice = Splice(model.origin)
     root = splice.root.read(schema.MODEL)
-    rewrite = Rewrite(splice, model, plan.places)
+    rewrite = Rewrite(splice, model, plan)
     _, numbers = rewrite.subgraph(model.main, plan, is_main=True)
     outputs = {numbers[name]: name for name in model.main.outputs}
     signatures = [_signature(splice, table, rewrite, outputs) for table in root["signatures"] or ()]
     metadata = _metadata(splice, root["metadata"] or [], rewrite)
     lists = {"subgraphs": rewrite.subgraphs, "codes": rewrite.codes, "buffers": rewrite.buffers}
-    stream.write(splice.finish({**lists, "signatures": signatures, "metadata": metadata}))
+    splice.write({**lists, "signatures": signatures, "metadata": metadata}, stream)
 
 
 def _check_plan(model: Model, plan: Plan) -> None:

@@ -2,16 +2,16 @@
 
 import struct
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from groupinfo.errors import ExportError
+from groupinfo.exporters.tflite.offsets import UNPLANNED, idle_offset, planned_offsets
 from groupinfo.exporters.tflite.splice import Entry, Splice, field_of
 from groupinfo.graph import ABSENT, Model, Network, Op, Role, Tensor
-from groupinfo.planning.plan import Place, Plan
+from groupinfo.planning.plan import Plan
 from groupinfo.schemas import tflite as schema
 from groupinfo.schemas.flatbuffer import Table
-
-UNPLANNED = -1
 
 _STOCK_OPERATORS: dict[str, tuple[str, tuple[str, ...], dict[str | None, int]]] = {
     "slice": ("SLICE", ("begin", "size"), {"int8": 2, "int16": 4}),
@@ -20,14 +20,13 @@ _STOCK_OPERATORS: dict[str, tuple[str, tuple[str, ...], dict[str | None, int]]] 
 }
 """The operators that tiling adds: the builtin, its operands after the data, and its first version for each type."""
 
-_TYPE_CODES = {dtype: code for code, dtype in schema.DTYPES.items()}
-
 
 class Rewrite:
     """The root's lists as they are to be written, and the offset of every tensor."""
 
-    def __init__(self, splice: Splice, model: Model, places: Mapping[str, Place]) -> None:
-        self._splice, self._places = splice, places
+    def __init__(self, splice: Splice, model: Model, plan: Plan) -> None:
+        self._splice, self._arena_bytes = splice, plan.arena_bytes
+        self._planned = planned_offsets(model.main, plan)
         root = splice.root.read(schema.MODEL)
         self._old_subgraphs: list[Table] = root["subgraphs"]
         self.subgraphs: list[Entry] = list(root["subgraphs"])
@@ -38,7 +37,7 @@ class Rewrite:
         }
         self.offsets: list[list[int]] = [[] for _ in self.subgraphs]
         for network in model.functions.values():
-            self.offsets[network.origin.index] = [_idle_offset(tensor) for tensor in network.tensors.values()]
+            self.offsets[network.origin.index] = [idle_offset(tensor) for tensor in network.tensors.values()]
         self.numbering: dict[int, dict[int, int]] = {}
         """For each subgraph that was rewritten, from the old index of each tensor that stays to its new one."""
 
@@ -57,14 +56,15 @@ class Rewrite:
         stays = {t.name for t in tensors if t.origin and (not is_main or t.name == t.origin.name)}
 
         # Old tensors keep their order, so that their numbers change only if some have gone.
-        spare = {tensor.origin.index: tensor for tensor in network.origin.spare}
+        spare = {tensor.origin.index: self._within_arena(tensor) for tensor in network.origin.spare}
         old = spare | {tensor.origin.index: tensor for tensor in tensors if tensor.name in stays}
         numbering = self.numbering[index] = {before: after for after, before in enumerate(sorted(old))}
         listed = [*(old[before] for before in numbering), *(tensor for tensor in tensors if tensor.name not in stays)]
         unused = {numbering[before] for before in spare}
         numbers = {ABSENT: -1} | {tensor.name: at for at, tensor in enumerate(listed) if at not in unused}
         self.offsets[index] = [
-            _idle_offset(tensor) if at in unused else self._offset(tensor) for at, tensor in enumerate(listed)
+            idle_offset(tensor) if at in unused else self._planned.get(tensor.name, UNPLANNED)
+            for at, tensor in enumerate(listed)
         ]
 
         table = self._old_subgraphs[network.origin.index]
@@ -95,10 +95,10 @@ class Rewrite:
         self.offsets.append([])
         return len(self.subgraphs) - 1
 
-    def _offset(self, tensor: Tensor) -> int:
-        if tensor.role is not Role.STATE and tensor.name in self._places:
-            return self._places[tensor.name].offset
-        return UNPLANNED
+    def _within_arena(self, spare: Tensor) -> Tensor:
+        """The runtime finds room even for a tensor that nothing uses, so one that would stick out is emptied."""
+        too_large = spare.role is Role.ACTIVATION and (spare.nbytes or 0) > self._arena_bytes
+        return replace(spare, shape=(0,)) if too_large else spare
 
     def _tensor(self, tensor: Tensor, renamed: bool) -> Entry:
         origin = tensor.origin
@@ -107,12 +107,13 @@ class Rewrite:
             values = tensor.data.array().ravel().tolist()
             buffer = self.add_buffer(struct.pack(f"<{len(values)}i", *values))
             return self._splice.new(
-                schema.TENSOR, name=tensor.name, shape=tensor.shape, type=_TYPE_CODES["int32"], buffer=buffer
+                schema.TENSOR, name=tensor.name, shape=tensor.shape, type=schema.DTYPE_CODES["int32"], buffer=buffer
             )
         changes: dict[str, Any] = {"name": tensor.name} if renamed else {}
         if tensor.role is not Role.STATE and tensor.shape != origin.shape:
             changes |= {"shape": tensor.shape, "shape_signature": None, "has_rank": True}
-        return self._splice.edited(self._splice.table_at(origin.position), schema.TENSOR, **changes)
+        table = self._splice.table_at(origin.position)
+        return self._splice.edited(table, schema.TENSOR, **changes) if changes else table
 
     def _copy(self, op: Op, plan: Plan, numbers: Mapping[str, int], numbering: Mapping[int, int]) -> Entry:
         table = self._splice.table_at(op.origin.position)
@@ -150,8 +151,3 @@ class Rewrite:
             options_type=schema.OPTIONS_TYPES.get(builtin),
             options=self._splice.new(schema.OPTIONS[builtin], **op.attrs) if builtin in schema.OPTIONS else None,
         )
-
-
-def _idle_offset(tensor: Tensor) -> int:
-    """For a tensor that no step touches. Left to itself, the runtime would lay all of those end to end."""
-    return 0 if tensor.role is Role.ACTIVATION else UNPLANNED

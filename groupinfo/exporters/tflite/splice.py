@@ -4,13 +4,15 @@ FlatBuffers references only point forward, so new tables go in front of the old 
 """
 
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, BinaryIO
 
 from flatbuffers import Builder
 
 from groupinfo.errors import ExportError
+from groupinfo.exporters.tflite.archive import moved_archive
+from groupinfo.schemas import FileBytes
 from groupinfo.schemas import tflite as schema
 from groupinfo.schemas.flatbuffer import Buffer, Field, Layout, Reference, Table, write_table
 
@@ -22,9 +24,12 @@ _ALIGNMENT = 64
 
 
 class Splice:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: FileBytes) -> None:
         self.root = Buffer(data).root()
-        self._bytes = bytearray(data)
+        self._patches: dict[int, bytes] = {}
+        """What replaces the old file's bytes, by position."""
+        self._new_operators: list[Reference] = []
+        """Those whose custom options follow the flatbuffer."""
         self._builder = Builder()
         self._builder.Prep(_ALIGNMENT, 0)
         self._slots, self._target = cache(Table.slots), cache(_target)
@@ -49,7 +54,10 @@ class Splice:
         for field in fields:
             if field.default is None and values[field.name] is not None:
                 values[field.name] = Reference.trailing(self._target(table, field))
-        return self.new(fields, **values | changes)
+        copy = self.new(fields, **values | changes)
+        if fields is schema.OPERATOR and values["offset"] > 1:
+            self._new_operators.append(copy)
+        return copy
 
     def overwrite(self, table: Table, field: Field, value: bytes | Sequence[Table]) -> None:
         """Replace a vector where it lies, by one of the same length: bytes, or its own tables in another order."""
@@ -59,38 +67,61 @@ class Splice:
             if min(distances, default=0) < 0:
                 raise ExportError("the file is damaged: a table lies inside the list that refers to it")
             value = struct.pack(f"<{len(distances)}I", *distances)
-        self._bytes[start : start + len(value)] = value
+        self._patches[start] = value
 
-    def finish(self, changes: Mapping[str, Any]) -> bytearray:
-        """The whole file, with these changes to its root table."""
+    def write(self, changes: Mapping[str, Any], stream: BinaryIO) -> None:
+        """Write the whole file, with these changes to its root table."""
         # Every field that the root has gained over the years is a reference, so newer ones are kept as such.
         newer = range(len(schema.MODEL), len(self.root.slots()))
         fields = schema.MODEL + tuple(Field(slot, f"field_{slot}", "table", None) for slot in newer)
         root = self.edited(self.root, fields, **changes)
         if isinstance(root, Reference):
             self._builder.Finish(root.offset, schema.IDENTIFIER)
-            front = self._builder.Output()
-            self._bytes[:0] = front
-            self._move_outside_contents(len(front))
-        return self._bytes
+            front = Buffer(bytes(self._builder.Output()))
+            distance = len(front.data)
+            operators = [Table(front, distance - operator.offset) for operator in self._new_operators]
+            _write_patched(front.data, _moved(operators, _OPERATOR_OFFSET, distance), stream)
+            self._move_outside_contents(distance)
+        _write_patched(self.root.buffer.data, self._patches, stream)
 
     def _move_outside_contents(self, distance: int) -> None:
-        """Contents that follow the flatbuffer are found by their distance from the file's start."""
-        root = Buffer(self._bytes).root().read(schema.MODEL)  # type: ignore[arg-type]
-        operators = [table for graph in root["subgraphs"] for table in graph.read(schema.SUBGRAPH)["operators"] or ()]
-        moved = {}
-        for tables, fields in ((root["buffers"], schema.BUFFER), (operators, schema.OPERATOR)):
-            field = field_of(fields, "offset")
-            for table in tables:
-                if (offset := table.read((field,))["offset"]) > 1:
-                    table.buffer.check(offset + distance, 0)
-                    moved[table.position + table.slots()[field.slot]] = offset + distance
-        for position, offset in moved.items():
-            struct.pack_into("<Q", self._bytes, position, offset)
+        """What follows the flatbuffer is found by its distance from the file's start."""
+        root = self.read(self.root, schema.MODEL)
+        operators = (
+            table for graph in root["subgraphs"] for table in self.read(graph, schema.SUBGRAPH)["operators"] or ()
+        )
+        self._patches |= _moved(root["buffers"] or (), _BUFFER_OFFSET, distance)
+        self._patches |= _moved(operators, _OPERATOR_OFFSET, distance)
+        self._patches |= moved_archive(self.root.buffer.data, distance)
 
 
 def field_of(fields: Layout, name: str) -> Field:
     return next(field for field in fields if field.name == name)
+
+
+_BUFFER_OFFSET = (field_of(schema.BUFFER, "offset"),)
+_OPERATOR_OFFSET = (field_of(schema.OPERATOR, "offset"),)
+
+
+def _moved(tables: Iterable[Table], offset_field: Layout, distance: int) -> dict[int, bytes]:
+    patches = {}
+    for table in tables:
+        if (offset := table.read(offset_field)["offset"]) > 1:
+            if offset + distance >= 2**64:
+                raise ExportError("the file is damaged: it places contents far past its end")
+            patches[table.position + table.slots()[offset_field[0].slot]] = struct.pack("<Q", offset + distance)
+    return patches
+
+
+def _write_patched(data: FileBytes, patches: Mapping[int, bytes], stream: BinaryIO) -> None:
+    view, position = memoryview(data), 0
+    for start, patch in sorted(patches.items()):
+        if start < position:
+            raise ExportError("the file is damaged: its tables overlap")
+        stream.write(view[position:start])
+        stream.write(patch)
+        position = start + len(patch)
+    stream.write(view[position:])
 
 
 def _target(table: Table, field: Field) -> int:

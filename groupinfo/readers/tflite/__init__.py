@@ -11,6 +11,7 @@ from groupinfo.readers.source import Source, unique_names
 from groupinfo.readers.tflite.operators import Stored, Translation, translate_builtin, translate_custom
 from groupinfo.readers.tflite.tensors import outside_contents, read_tensor
 from groupinfo.readers.tflite.variables import with_variables
+from groupinfo.schemas import FileBytes
 from groupinfo.schemas import tflite as schema
 from groupinfo.schemas.flatbuffer import Buffer, Table
 
@@ -50,7 +51,7 @@ def _entry(entries: Sequence[_T], index: int, what: str) -> _T:
 
 
 class _File:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: FileBytes) -> None:
         self.root = Buffer(data).root().read(schema.MODEL)
         self.subgraphs = [table.read(schema.SUBGRAPH) for table in self.root["subgraphs"] or ()]
         operators = sum(len(subgraph["operators"] or ()) for subgraph in self.subgraphs)
@@ -134,7 +135,7 @@ class _File:
             self._custom_bytes += len(raw)  # Many operators may point at the same ones.
             limits.check_limit(self._custom_bytes, 16 * len(table.buffer.data), "bytes of custom options")
             return op_type, translate_custom(op_type, bytes(raw))
-        layout, stored = schema.OPTIONS.get(op_type, ()), fields["options"] or fields["options_2"]
+        layout, stored = schema.OPTIONS.get(op_type, ()), schema.options_of(op_type, fields)
         options = stored.read(layout) if stored and layout else {field.name: field.default for field in layout}
         operands, results = ([None if at < 0 else tensors[at] for at in fields[end] or ()] for end in _ENDS)
         return op_type, translate_builtin(op_type, Stored(options, operands, results))

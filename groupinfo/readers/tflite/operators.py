@@ -148,7 +148,8 @@ _RENAMED = {
     "FAKE_QUANT": "fake_quantize", "FULLY_CONNECTED": "dense", "IMAG": "transform", "LOGISTIC": "sigmoid",
     "MATRIX_DIAG": "matrix_diag", "MATRIX_SET_DIAG": "transform", "PACK": "stack", "REAL": "transform",
     "RELU_N1_TO_1": "relu1", "REVERSE_SEQUENCE": "transform", "RIGHT_SHIFT": "map", "SELECT_V2": "select",
-    "UNPACK": "unstack", "WHERE": "nonzero", "ZEROS_LIKE": "fill_like",
+    "UNPACK": "unstack", "WHERE": "nonzero", "ZEROS_LIKE": "fill_like", "HASHTABLE_LOOKUP": "keyed_lookup",
+    "LSH_PROJECTION": "hash_projection",
 }
 # fmt: on
 
@@ -166,8 +167,10 @@ _FIXED: dict[str, Translation] = {
     "BROADCAST_TO": Translation("broadcast_to", "0 shape"),
     "CUMSUM": Translation("cumsum", "0 axis"),
     "DEPTH_TO_SPACE": Translation("depth_to_space", attrs={"channels_last": True, "mode": "DCR"}),
+    "DILATE": Translation("spread", "0 dilations value"),
     "ELU": Translation("elu", attrs={"alpha": 1.0}),
     "EMBEDDING_LOOKUP": Translation("gather", "1 0"),
+    "EMBEDDING_LOOKUP_SPARSE": Translation("sparse_embedding", "0 1 shape"),
     "EXPAND_DIMS": Translation("unsqueeze", "0 axes"),
     "FILL": Translation("fill", "shape value"),
     "HASHTABLE_FIND": Translation("transform", "1 0"),
@@ -185,6 +188,7 @@ _FIXED: dict[str, Translation] = {
     "RANDOM_UNIFORM": Translation("random", "shape"),
     "MULTINOMIAL": Translation("multinomial", "0 count"),
     "RANGE": Translation("range", "start limit delta"),
+    "REDUCE_WINDOW": Translation("reduce_window", "0 1 window strides dilations"),
     "RELU_0_TO_1": Translation("clip", attrs={"min": 0, "max": 1}),
     "REVERSE_V2": Translation("reverse", "0 axes"),
     "RFFT2D": Translation("rfft", "0 lengths"),
