@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from groupinfo.graph import Array, AtMost, Shape
-from groupinfo.graph.dims import either, format_shape, is_exactly, larger, smaller
+from groupinfo.graph.dims import either, format_shape, is_exact, is_exactly, larger, smaller
 from groupinfo.ops.node import Mismatch, Node, require
 from groupinfo.ops.registry import Result, Trait, operator
 
@@ -80,7 +80,7 @@ _BINARY: dict[str, Callable[[Array, Array], Any] | None] = {
     "prelu": None,
 }
 _PREDICATES: dict[str, Callable[..., Any]] = {
-    "equal": np.equal, "not_equal": np.not_equal, "less": np.less, "less_equal": np.less_equal,
+    "not_equal": np.not_equal, "less": np.less, "less_equal": np.less_equal,
     "greater": np.greater, "greater_equal": np.greater_equal,
     "logical_and": np.logical_and, "logical_or": np.logical_or, "logical_xor": np.logical_xor,
     "is_nan": np.isnan, "is_inf": np.isinf, "is_finite": np.isfinite,
@@ -176,13 +176,28 @@ def _bias_add(node: Node) -> Shape:
     return shape
 
 
-def _select_value(node: Node, condition: Array, a: Array, b: Array) -> Array:
+def _maybe_equal(a: int, b: int) -> int:
+    """Of a bound, the answer is a bound: at most true."""
+    return int(a == b) if is_exact((a, b)) else AtMost(1)
+
+
+@operator("equal", Trait.ELEMENTWISE, Trait.MONOTONE, dtype=("bool",), value=_folded(_bounded(np.equal, _maybe_equal)))
+def _equal(node: Node) -> Shape:
+    """a, b. It and select take bounds, because PyTorch exports each expand with select(equal(shape, -1), 1, shape)."""
+    return broadcast_all(node)
+
+
+def _chosen(condition: int, a: int, b: int) -> int:
+    return either(a, b) if isinstance(condition, AtMost) else a if condition else b
+
+
+def _select_value(node: Node, condition: Array, a: Array, b: Array) -> Any:
     if node.attr("by_row", False):
         condition = condition.reshape(condition.shape + (1,) * (a.ndim - condition.ndim))
-    return np.where(condition, a, b)
+    return (np.frompyfunc(_chosen, 3, 1) if condition.dtype == object else np.where)(condition, a, b)
 
 
-@operator("select", Trait.ELEMENTWISE, dtype=(1,), value=_select_value)
+@operator("select", Trait.ELEMENTWISE, Trait.MONOTONE, dtype=(1,), value=_select_value)
 def _select(node: Node) -> Shape:
     """condition, a, b; by_row (the condition lines up with the leading axes instead of broadcasting)."""
     return broadcast(node.shapes()[1:] if node.attr("by_row", False) else node.shapes())

@@ -1,13 +1,15 @@
 """Operators that resample images."""
 
+import functools
 import math
 
 import numpy as np
 
-from groupinfo.graph import AtMost, Open, Shape
-from groupinfo.graph.dims import at_most, is_bounded, is_exact
+from groupinfo.graph import AtMost, Open, Shape, Tensor
+from groupinfo.graph.dims import at_most, ceil_div, either, is_bounded, is_exact
 from groupinfo.ops.node import Node, from_end, require
 from groupinfo.ops.registry import operator
+from groupinfo.ops.window import join_image, split_image
 
 
 def _scaled(dim: int, scale: float) -> int:
@@ -40,6 +42,22 @@ def _resize(node: Node) -> Shape:
     for axis, size in zip(axes, new):
         dims[axis] = size
     return tuple(dims)
+
+
+@operator("to_channel_blocks")
+def _to_channel_blocks(node: Node) -> Tensor:
+    """x; channels_last, blocks (the sizes that a machine may use). The channels go first, padded to whole blocks."""
+    batch, spatial, channels = split_image(node, node.shape())
+    padded = functools.reduce(either, (ceil_div(channels, block) * block for block in node.ints("blocks")))
+    note = None if is_exact([padded]) else f"the padding of {node.op.outputs[0]} depends on the processor"
+    return Tensor("", node.input().dtype, (batch, padded, *spatial), note=node.input().note or note)
+
+
+@operator("from_channel_blocks")
+def _from_channel_blocks(node: Node) -> Shape:
+    """x; channels (without the padding), channels_last (of the result)."""
+    batch, _, *spatial = node.shape()
+    return join_image(node, batch, spatial, node.integer("channels"))
 
 
 @operator("crop_or_pad")

@@ -12,7 +12,7 @@ def _softmax(node: Node) -> Shape:
     return node.shape()
 
 
-@operator("batch_norm", Trait.ROW_WISE)
+@operator("batch_norm", Trait.ROW_WISE, dtype=(0, 3))
 def _batch_norm(node: Node) -> list[Result]:
     """x, scale, offset, mean, variance; axis, epsilon, training. Up to four more results have one value a channel."""
     shape = node.shape()
@@ -21,7 +21,7 @@ def _batch_norm(node: Node) -> list[Result]:
 
 
 @operator("layer_norm", Trait.ROW_WISE, dtype=(0, "float32"))
-@operator("rms_norm", Trait.ROW_WISE, dtype=(0, "float32"))
+@operator("rms_norm", Trait.ROW_WISE, dtype=(1, "float32"))
 def _layer_norm(node: Node) -> list[Result]:
     """x, scale, offset; axis (the first that is normalised), epsilon. Two more results are the statistics."""
     shape = node.shape()

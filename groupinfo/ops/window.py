@@ -54,8 +54,9 @@ def per_axis(node: Node, name: str, rank: int, default: int = 1) -> tuple[int, .
 def sliding(node: Node, kernel: Sequence[int], per_channel: bool) -> Window:
     """The window over the first operand.
 
-    Reads `channels_last`; `strides` and `dilations` (spatial axes only); `ceil`; and `padding`, which is "valid",
-    "same" (the odd cell at the end), "same_lower", or a (before, after) pair for each spatial axis.
+    Reads `channels_last`; `strides` and `dilations` (spatial axes only); `padding`, which is "valid", "same" (the
+    odd cell at the end), "same_lower", or a (before, after) pair for each spatial axis; `ceil` (the last window may
+    stick out); and `truncates` (so may the first, where the input is smaller than the window).
     """
     _, sizes, _ = split_image(node, node.shape())
     rank = len(sizes)
@@ -74,7 +75,8 @@ def sliding(node: Node, kernel: Sequence[int], per_channel: bool) -> Window:
         else:
             before, after = (0, 0) if padding == "valid" else padding[axis]
             room = size + before + after - span
-            count = (ceil_div(room, stride) if ceil else room // stride) + 1
+            sticks_out = ceil or (room < 0 and node.attr("truncates", False))
+            count = (ceil_div(room, stride) if sticks_out else room // stride) + 1
             if ceil and type(count) is int and (count - 1) * stride >= size + before:
                 count -= 1  # A window may not start in the padding.
             if count < 0:

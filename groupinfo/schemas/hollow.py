@@ -57,14 +57,14 @@ def _shortened(data: memoryview, start: int, end: int, field: Any, bulky: Collec
     if field is None:
         return b""
     if field.name in bulky:
-        return _delimited(_LEFT_IN_FILE_NUMBER, _encoded(start) + _encoded(end))
+        return delimited(_LEFT_IN_FILE_NUMBER, encoded_varint(start) + encoded_varint(end))
     if field.message_type is None or depth == _DEEPEST:
         return None
-    return _delimited(field.number, _hollowed(data, start, end, field.message_type, bulky, depth + 1))
+    return delimited(field.number, _hollowed(data, start, end, field.message_type, bulky, depth + 1))
 
 
-def _delimited(number: int, content: bytes) -> bytes:
-    return _encoded(number << 3 | _DELIMITED) + _encoded(len(content)) + content
+def delimited(number: int, content: bytes) -> bytes:
+    return encoded_varint(number << 3 | _DELIMITED) + encoded_varint(len(content)) + content
 
 
 def varint(data: memoryview, position: int) -> tuple[int, int]:
@@ -81,7 +81,7 @@ def varint(data: memoryview, position: int) -> tuple[int, int]:
     raise DecodeError("a number is too long")
 
 
-def _encoded(number: int) -> bytes:
+def encoded_varint(number: int) -> bytes:
     encoded = bytearray()
     while number >= 0x80:
         encoded.append(number & 0x7F | 0x80)

@@ -9,12 +9,12 @@ import numpy as np
 import onnx
 from onnx.backend.test.case.node import collect_testcases
 
-from groupinfo.graph import AtMost, Unknown
+from groupinfo.graph import Unknown
 from groupinfo.graph.dtypes import BITS
 from groupinfo.inference import Bindings, infer
 from groupinfo.readers import read
+from tests.runtimes.onnx_runtime import verdict, without_answers
 
-REFUSED = {"test_scan_sum"}  # The batched Scan of operator set 8.
 SHAPE_LIKE_ELEMENTS = 16
 
 
@@ -22,7 +22,7 @@ SHAPE_LIKE_ELEMENTS = 16
 def cases():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return [case for case in collect_testcases() if case.name not in REFUSED]
+        return collect_testcases()
 
 
 def as_array(value):
@@ -33,7 +33,7 @@ def as_array(value):
 
 def sized(case, is_constant):
     """The case's results as we infer them, without the answers that the file stores."""
-    model = onnx.ModelProto.FromString(case.model.SerializeToString())
+    model = without_answers(case.model)
     shapes = {}
     for declared, value in zip(model.graph.input, map(as_array, case.data_sets[0][0])):
         if not isinstance(value, np.ndarray):
@@ -42,27 +42,8 @@ def sized(case, is_constant):
             model.graph.initializer.append(onnx.numpy_helper.from_array(value, declared.name))
         else:
             shapes[declared.name] = value.shape
-    del model.graph.value_info[:]
-    for declared in model.graph.output:
-        declared.ClearField("type")
     tensors = infer(read(model), Bindings(shapes)).main.tensors
     return zip((tensors[declared.name] for declared in model.graph.output), map(as_array, case.data_sets[0][1]))
-
-
-def verdict(tensor, expected):
-    if isinstance(expected, list):
-        size = sum(item.nbytes for item in expected)
-        fits = tensor.nbytes is None or (tensor.nbytes == size if tensor.exact else tensor.nbytes >= size)
-    elif expected is None or expected.dtype.kind in "OU":
-        return "no fixed size"
-    else:
-        fits = tensor.dtype in (None, expected.dtype.name) and shape_fits(tensor.shape, expected.shape)
-    return "wrong" if not fits else "exact" if tensor.exact else "unknown" if tensor.nbytes is None else "bound"
-
-
-def shape_fits(shape, expected):
-    fitting = (dim >= size if isinstance(dim, AtMost) else dim == size for dim, size in zip(shape or (), expected))
-    return shape is None or (len(shape) == len(expected) and all(fitting))
 
 
 def verdicts(is_constant):

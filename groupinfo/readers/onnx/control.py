@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from groupinfo.errors import ModelError
-from groupinfo.graph import ABSENT, Call, Op
+from groupinfo.graph import ABSENT, Call, Network, Op
 from groupinfo.readers.onnx.nodes import FileNode
 
 
@@ -21,8 +21,6 @@ def _loop(node: FileNode, bodies: Mapping[str, Call]) -> Op:
 
 
 def _scan(node: FileNode, bodies: Mapping[str, Call]) -> Op:
-    if node.version < 9:
-        raise ModelError(f"{node.name} is the batched Scan of operator set 8; convert the model to set 9 or later")
     body, scanned = bodies["body"], node.get("num_scan_inputs")
     if not 0 < scanned <= len(node.inputs):
         raise ModelError(f"{node.name} scans {scanned} of its {len(node.inputs)} inputs")
@@ -35,6 +33,19 @@ def _scan(node: FileNode, bodies: Mapping[str, Call]) -> Op:
     }
     call = replace(body, arguments=node.inputs + body.arguments)
     return Op(node.name, "scan", node.type, (), node.outputs, attrs, calls=(call,))
+
+
+def batched_scan(node: FileNode, body: Call, define: Callable[[str, Network], str]) -> Op:
+    """The Scan of operator set 8: a scan over the batch, of a function that scans one example."""
+    lengths, *batched = node.inputs
+    examples = tuple(f"example_{index}" for index in range(len(batched)))
+    results = tuple(f"result_{index}" for index in range(len(node.outputs)))
+    inner = _scan(replace(node, name="example", inputs=examples, outputs=results), {"body": body})
+    function = define("example", Network("example", (inner,), {}, examples + body.arguments, results))
+    attrs = {"carried": 0, "input_axes": (0,) * len(batched)}
+    call = Call(function, (*batched, *body.arguments))
+    params = {"lengths": lengths} if lengths else {}
+    return Op(node.name, "scan", node.type, (), node.outputs, attrs, params, calls=(call,))
 
 
 TABLE: Mapping[str, Callable[[FileNode, Mapping[str, Call]], Op]] = {"If": _if, "Loop": _loop, "Scan": _scan}

@@ -26,9 +26,7 @@ def _infer(stored: FileNode, node: Node) -> list[Result]:
     try:
         import onnx
     except ImportError:
-        raise NoRule(
-            f"{stored.type} has no size rule without the onnx package (pip install 'groupinfo[onnx]')"
-        ) from None
+        raise NoRule(f"{stored.type} has no size rule (the onnx package may have one: pip install onnx)") from None
 
     inputs = [name and f"in{index}" for index, name in enumerate(node.op.inputs)]
     outputs = [name and f"out{index}" for index, name in enumerate(node.op.outputs)]

@@ -1,4 +1,4 @@
-"""The `com.microsoft` domain: what ONNX Runtime's optimisers and quantisers write."""
+"""The `com.microsoft` domains: what ONNX Runtime's optimisers and quantisers write."""
 
 from typing import Any
 
@@ -6,7 +6,19 @@ import numpy as np
 
 from groupinfo.readers.onnx import standard
 from groupinfo.readers.onnx.nodes import FileNode
-from groupinfo.readers.onnx.translation import CONV, GEMM, POOL, REDUCE, REQUANTIZED, Entry, Spelling, attr, flag, spelt
+from groupinfo.readers.onnx.translation import (
+    CONV,
+    GEMM,
+    POOL,
+    REDUCE,
+    REQUANTIZED,
+    Entry,
+    Spelling,
+    attr,
+    flag,
+    spelt,
+    type_in,
+)
 
 _UNARY = "_ x_scale x_zero_point y_scale y_zero_point"
 _BINARY = "_ x_scale x_zero_point _ w_scale w_zero_point y_scale y_zero_point"
@@ -53,6 +65,7 @@ _HEADS: dict[str, Any] = {
     "heads": attr("num_heads"),
     "kv_heads": lambda node: node.get("kv_num_heads", node.get("num_heads")),
 }
+_NHWC_CONV: dict[str, Any] = {**CONV, "channels_last": True, "filter_layout": "OSI"}
 _NHWC_POOL: dict[str, Any] = {**POOL, "channels_last": True}
 _SELF_ATTENTION: dict[str, Any] = {
     "heads": attr("num_heads"),
@@ -61,29 +74,39 @@ _SELF_ATTENTION: dict[str, Any] = {
 }
 
 # fmt: off
-_AS_STANDARD = ("DequantizeLinear", "GatherND", "GridSample", "QLinearConv", "QuantizeLinear", "Range", "Trilu")
+_AS_STANDARD = ("DequantizeLinear", "GatherND", "GridSample", "Pad", "QLinearConv", "QuantizeLinear", "Range", "Trilu")
 _PLAIN = {
     "BiasSplitGelu": "gated_halves", "EmbedLayerNormalization": "embed_layer_norm", "GemmFastGelu": "extended_matmul",
     "SkipLayerNormalization": "skip_norm", "SkipSimplifiedLayerNormalization": "skip_norm",
     **dict.fromkeys(("BiasAdd", "BiasGelu", "QuickGelu"), "map"),
-    **dict.fromkeys(("BiasSoftmax", "GroupNorm", "Inverse", "MoE", "QMoE", "RotaryEmbedding"), "transform"),
+    **dict.fromkeys((
+        "BiasSoftmax", "GatedRMSNorm", "GroupNorm", "Inverse", "MoE", "MRotaryEmbedding", "QMoE", "RotaryEmbedding",
+    ), "transform"),
 }
 # fmt: on
 
 TABLE: dict[str, Entry] = {
     **{name: standard.TABLE[name] for name in _AS_STANDARD},
     **{name: spelt(kind) for name, kind in _PLAIN.items()},
+    "CDist": spelt("extended_matmul", transpose_b=True),
+    "CropAndResize": spelt("region_pool", "_ _ _ size"),
     "ExpandDims": spelt("unsqueeze", "_ axes"),
+    "TorchEmbedding": spelt("gather", "_ _ padding_index scales_gradient"),
     # Fused
     "FastGelu": lambda node: spelt("map") if node.input(1) else spelt("gelu", approximate=True),
     "FusedConv": _fused("conv", 3, **CONV),
     "FusedGemm": _fused("matmul", 3, beta=attr("beta", 1.0), **GEMM),
     "FusedMatMul": _fused("matmul", 2, **GEMM),
     "Gelu": spelt("gelu", approximate=False),
+    "NhwcConv": spelt("conv", **_NHWC_CONV),
     "NhwcMaxPool": spelt("max_pool", **_NHWC_POOL),
+    "SkipGroupNorm": spelt("shaped_like", operands=(0, 0)),
     "TransposeMatMul": spelt("matmul", **GEMM),
     # Attention
     "Attention": spelt("self_attention", "_ _ _ mask past", **_SELF_ATTENTION),
+    "DecoderMaskedMultiHeadAttention": spelt(
+        "attention", "_ _ _ mask score_bias past_key past_value past_length beam_width beams bias", **_HEADS
+    ),
     "GroupQueryAttention": spelt(
         "grouped_attention", "_ _ _ _ _ lengths total_length", fixed_cache=flag("sliding_window_cache"), **_HEADS
     ),
@@ -94,10 +117,12 @@ TABLE: dict[str, Entry] = {
         typed_like="x_scale",
         **_SELF_ATTENTION,
     ),
+    "SparseAttention": spelt("grouped_attention", "_ _ _ _ _ rows columns total_length", fixed_cache=True, **_HEADS),
     # Quantised
     "DynamicQuantizeLSTM": spelt("packed_lstm"),
     "DynamicQuantizeMatMul": spelt("extended_matmul"),
     "GatherBlockQuantized": spelt("packed_gather", axis=attr("gather_axis", 0), bits=attr("bits", 4)),
+    "GemmFloat8": spelt("extended_matmul", gives=(type_in("dtype", "float32"),), **GEMM),
     "MatMulBnb4": spelt("packed_matmul", inputs=attr("K"), outputs=attr("N")),
     "MatMulInteger16": spelt("matmul", gives=("int32",), requantizes=True),
     "MatMulIntegerToFloat": spelt("extended_matmul", "_ _ x_scale", typed_like="x_scale"),
@@ -115,3 +140,15 @@ TABLE: dict[str, Entry] = {
     "QLinearSoftmax": _quantized_softmax,
     "QLinearWhere": spelt("select", f"_ {_BINARY}", **REQUANTIZED),
 }
+
+BLOCKED_TABLE: dict[str, Entry] = {
+    "AveragePool": spelt("sized_as", like="avg_pool", **POOL),
+    "Conv": spelt("extended_conv", **CONV),
+    "GlobalAveragePool": spelt("sized_as", like="avg_pool", channels_last=False),
+    "GlobalMaxPool": spelt("sized_as", like="max_pool", channels_last=False),
+    "MaxPool": spelt("sized_as", like="max_pool", **POOL),
+    "ReorderInput": spelt("to_channel_blocks", channels_last=flag("channels_last"), blocks=(8, 16)),
+    "ReorderOutput": spelt("from_channel_blocks", channels_last=flag("channels_last"), channels=attr("channels")),
+    "Upsample": spelt("sized_as", like="resize", scales=attr("scales")),
+}
+"""`com.microsoft.nchwc`. Its tensors have NCHW shapes but another order in memory, so only their sizes are known."""

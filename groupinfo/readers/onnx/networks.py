@@ -11,13 +11,17 @@ from groupinfo import limits
 from groupinfo.errors import ModelError
 from groupinfo.graph import ABSENT, Call, Data, Network, Op, Role, Tensor
 from groupinfo.ops.opaque import VENDOR_GROUP_TYPE, vendor_kind
-from groupinfo.readers.onnx import control, fallback, microsoft, standard
+from groupinfo.readers.onnx import control, fallback, microsoft, standard, unofficial
 from groupinfo.readers.onnx.nodes import FileNode
 from groupinfo.readers.onnx.tensors import constant, declared, sparse_constant
 from groupinfo.readers.onnx.translation import Entry, Spelling
 from groupinfo.readers.source import Source, unique_names
 
-_TABLES: Mapping[str, Mapping[str, Entry]] = {"": standard.TABLE, "com.microsoft": microsoft.TABLE}
+_TABLES: Mapping[str, Mapping[str, Entry]] = {
+    "": standard.TABLE | unofficial.TABLE,
+    "com.microsoft": microsoft.TABLE,
+    "com.microsoft.nchwc": microsoft.BLOCKED_TABLE,
+}
 
 _LISTED_CONSTANTS = {"value_float": "float32", "value_floats": "float32", "value_int": "int64", "value_ints": "int64"}
 
@@ -136,6 +140,8 @@ class Networks:
         if function is not None and node.type != VENDOR_GROUP_TYPE:
             return Op(node.name, "call", node.type, (), node.outputs, calls=(self._call(node, function, scope),))
         bodies = {attribute: self._subgraph(node, attribute, scope) for attribute in node.graphs()}
+        if (node.domain, node.type, node.version) == ("", "Scan", 8):
+            return control.batched_scan(node, bodies["body"], self._add)
         if not node.domain and (translate := control.TABLE.get(node.type)):
             return translate(node, bodies)
         captured = [name for body in bodies.values() for name in body.arguments]

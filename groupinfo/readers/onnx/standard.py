@@ -25,15 +25,20 @@ from groupinfo.readers.onnx.translation import (
 )
 
 # fmt: off
+_BROADCASTING: dict[str | None, dict[str, str]] = {
+    None: {"Add": "add", "Div": "div", "Mul": "mul", "Pow": "pow", "PRelu": "prelu", "Sub": "sub"},
+    "bool": {
+        "And": "logical_and", "Equal": "equal", "Greater": "greater", "Less": "less", "Or": "logical_or",
+        "Xor": "logical_xor",
+    },
+}
 _PLAIN = {
-    "Abs": "abs", "Add": "add", "And": "logical_and", "Atan": "atan", "Ceil": "ceil", "Cos": "cos", "Div": "div",
-    "Equal": "equal", "Erf": "erf", "Exp": "exp", "Expm1": "expm1", "Floor": "floor", "Greater": "greater",
-    "GreaterOrEqual": "greater_equal", "HardSwish": "hard_swish", "Identity": "identity", "IsNaN": "is_nan",
-    "Less": "less", "LessOrEqual": "less_equal", "Log": "log", "Log1p": "log1p", "MatMul": "matmul", "Mish": "mish",
-    "Mul": "mul", "Neg": "neg", "Not": "logical_not", "Or": "logical_or", "Pow": "pow", "PRelu": "prelu",
-    "Reciprocal": "reciprocal", "Relu": "relu", "Round": "round", "Sigmoid": "sigmoid", "Sign": "sign", "Sin": "sin",
-    "Softplus": "softplus", "Softsign": "softsign", "Sqrt": "sqrt", "Sub": "sub", "Tan": "tan", "Tanh": "tanh",
-    "Where": "select", "Xor": "logical_xor",
+    "Abs": "abs", "Atan": "atan", "Ceil": "ceil", "Cos": "cos", "Erf": "erf", "Exp": "exp", "Expm1": "expm1",
+    "Floor": "floor", "GreaterOrEqual": "greater_equal", "HardSwish": "hard_swish", "Identity": "identity",
+    "IsNaN": "is_nan", "LessOrEqual": "less_equal", "Log": "log", "Log1p": "log1p", "MatMul": "matmul", "Mish": "mish",
+    "Neg": "neg", "Not": "logical_not", "Reciprocal": "reciprocal", "Relu": "relu", "Round": "round",
+    "Sigmoid": "sigmoid", "Sign": "sign", "Sin": "sin", "Softplus": "softplus", "Softsign": "softsign", "Sqrt": "sqrt",
+    "Tan": "tan", "Tanh": "tanh", "Where": "select",
     **dict.fromkeys((
         "Acos", "Acosh", "Asin", "Asinh", "Atanh", "BitShift", "BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor",
         "Celu", "Cosh", "GeGLU", "Shrink", "Sinh", "StringConcat", "SwiGLU", "ThresholdedRelu",
@@ -68,6 +73,12 @@ _RECURRENT: dict[str, Any] = {
     "batch_first": flag("layout"),
     **same_names("activations", "activation_alpha", "activation_beta", "clip", direction="forward"),
 }
+
+
+def _broadcasting(kind: str, dtype: str | None) -> Entry:
+    """Before operator set 7 the second operand lines up with any axis of the first, whose shape the result has."""
+    old, new = spelt("transform", gives=(dtype,)), spelt(kind)
+    return lambda node: old if node.version < 7 else new
 
 
 def _variadic(pair: str, many: str) -> Entry:
@@ -170,6 +181,7 @@ _SPECTRAL_WINDOW = spelt("shaped_as_given", "shape", _SPECTRAL_TYPE)
 TABLE: dict[str, Entry] = {
     **{name: spelt(kind) for name, kind in _PLAIN.items()},
     **{f"Reduce{name}": spelt(f"reduce_{kind}", "_ axes", **REDUCE) for name, kind in _REDUCTIONS.items()},
+    **{name: _broadcasting(kind, dtype) for dtype, kinds in _BROADCASTING.items() for name, kind in kinds.items()},
     # Element by element
     "Cast": spelt("cast", gives=(type_in("to"),)),
     "CastLike": spelt("cast", "_ like", typed_like="like"),
@@ -221,7 +233,7 @@ TABLE: dict[str, Entry] = {
     "RandomNormalLike": _random(None),
     "RandomUniform": _random("float32"),
     "RandomUniformLike": _random(None),
-    "Range": spelt("range", "start limit delta", typed_like="start"),
+    "Range": spelt("range", "start limit delta", typed_like="start", wide_quotient=True),
     # Ranking and selecting
     "ArgMax": spelt("arg_max", **_ARG_EXTREME),
     "ArgMin": spelt("arg_min", **_ARG_EXTREME),
@@ -297,7 +309,6 @@ TABLE: dict[str, Entry] = {
         **same_names("size", bias=1.0, beta=0.75),
     ),
     "RMSNormalization": spelt("rms_norm", **_NORM),
-    "SimplifiedLayerNormalization": spelt("rms_norm", **_NORM),  # ONNX Runtime's, which it puts in this domain.
     "Softmax": spelt("softmax", **_SOFTMAX),
     # Quantised
     "ConvInteger": spelt("conv", "_ _ x_zero_point w_zero_point", ("int32",), requantizes=True, **CONV),

@@ -28,12 +28,17 @@ _LISTED = {
 """Where a tensor without raw bytes lists its numbers. Every other type has its bit patterns in `int32_data`."""
 
 
+def dtype_of(code: int | None) -> str | None:
+    """A type that is newer than our table gets a name that has no size, so that no other is taken for it."""
+    return DTYPES.get(code, f"type_{code}") if code else None
+
+
 def declared(name: str, stored: Any) -> Tensor:
     """A tensor from the type that the file declares for it. An optional value counts as present."""
     if stored.HasField("tensor_type"):
         stored = stored.tensor_type
         shape = tuple(map(_dimension, stored.shape.dim)) if stored.HasField("shape") else None
-        return Tensor(name, DTYPES.get(stored.elem_type), shape)
+        return Tensor(name, dtype_of(stored.elem_type), shape)
     if stored.HasField("optional_type"):
         return declared(name, stored.optional_type.elem_type)
     if stored.HasField("sequence_type"):
@@ -54,9 +59,9 @@ def _dimension(dim: Any) -> int:
 
 def constant(name: str, stored: Any, source: Source) -> Tensor:
     """A stored tensor. Types that numpy lacks are decoded to the next wider one that it has."""
-    dtype, shape = DTYPES.get(stored.data_type), tuple(stored.dims)
+    dtype, shape = dtype_of(stored.data_type), tuple(stored.dims)
     if dtype is None or dtype not in _DECODED:
-        data = Data.absent(f"the elements of {name} ({dtype or 'of an unknown type'}) cannot be decoded")
+        data = Data.absent(f"the elements of {name} ({dtype or 'of no type'}) cannot be decoded")
     elif stored.data_location == EXTERNAL:
         place = {entry.key: entry.value for entry in stored.external_data}
         offset, length = int(place.get("offset") or 0), int(place.get("length") or _byte_count(dtype, shape))

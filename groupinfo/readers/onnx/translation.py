@@ -6,7 +6,7 @@ from typing import Any
 
 from groupinfo.graph import Op
 from groupinfo.readers.onnx.nodes import FileNode
-from groupinfo.schemas.onnx import DTYPES
+from groupinfo.readers.onnx.tensors import dtype_of
 
 Getter = Callable[[FileNode], Any]
 
@@ -65,7 +65,7 @@ def unless(name: str, default: bool = False) -> Getter:
 
 
 def type_in(name: str, default: str | None = None) -> Getter:
-    return lambda node: DTYPES.get(node.get(name), default)
+    return lambda node: dtype_of(node.get(name)) or default
 
 
 def same_names(*names: str, **defaults: Any) -> dict[str, Any]:
@@ -89,7 +89,7 @@ WINDOW: dict[str, Any] = {
     **same_names("strides", "dilations"),
 }
 CONV: dict[str, Any] = {**WINDOW, "filter_layout": "OIS", "groups": attr("group", 1)}
-POOL: dict[str, Any] = {**WINDOW, "kernel": attr("kernel_shape", ()), "ceil": flag("ceil_mode")}
+POOL: dict[str, Any] = {**WINDOW, "kernel": attr("kernel_shape", ()), "ceil": flag("ceil_mode"), "truncates": True}
 GEMM: dict[str, Any] = {"transpose_a": flag("transA"), "transpose_b": flag("transB"), "alpha": attr("alpha", 1.0)}
 REDUCE: dict[str, Any] = {
     "axes": attr("axes", ()),
