@@ -11,8 +11,8 @@ import numpy as np
 
 from groupinfo.schemas.mindir import DTYPES, AttributeType, messages
 
-MONAD, FUNCTION, SCALAR = "monad", "function", "scalar"
-"""The shapes of what is no tensor. A list of shapes is a tuple's."""
+MONAD, FUNCTION, SCALAR, SEQUENCE = "monad", "function", "scalar", "sequence"
+"""The shapes of what is no tensor. A list of shapes is a tuple's; a sequence is a tuple of unknown length."""
 
 _VERSIONS = {"1.5": ("0.1.0", 0), "2.0": ("0.1.1", 1), "2.10": ("1.1", 3)}
 _TYPE_NUMBERS = {dtype: number for number, dtype in reversed(DTYPES.items())}
@@ -35,6 +35,8 @@ def _declared(shape, dtype):
         return {"type": AttributeType.TUPLE, "values": [_declared(item, dtype) for item in shape]}
     if shape in (MONAD, FUNCTION):
         return {"type": AttributeType.U_MONAD if shape == MONAD else _CLOSURE}
+    if shape == SEQUENCE:
+        return {"type": AttributeType.TUPLE, "seq_info": {"is_dyn_len": True}}
     if shape == SCALAR:
         return {"type": AttributeType.SCALAR, "tensors": [_tensor((), dtype)]}
     return {"type": AttributeType.TENSORS, "tensors": [_tensor(shape, dtype)]}

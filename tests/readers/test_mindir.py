@@ -7,7 +7,7 @@ from groupinfo.graph.dims import format_shape
 from groupinfo.groups import find_groups
 from groupinfo.inference import Bindings, infer
 from groupinfo.readers import read
-from sample_graphs.builders.mindir import FUNCTION, MONAD, SCALAR, ModelBuilder, Value
+from sample_graphs.builders.mindir import FUNCTION, MONAD, SCALAR, SEQUENCE, ModelBuilder, Value
 from tests.capped import ROOT
 
 UNRANKED = (-2,)
@@ -70,6 +70,7 @@ PRIMITIVES = [
     ("UpsampleNearest2D", [(5, 7), None], {}, "[2,4,5,7]"),
     ("ConstantPadND", [(1, 2), 0], {}, "[2,4,8,15]"),
     ("PadV3", [(1, 2, 3, 4), None], {"mode": "reflect"}, "[2,4,15,15]"),
+    ("PadV3", [np.array([1, 2]), 0.0], {"mode": "constant"}, "[2,4,8,15]"),
     ("SpaceToBatchND", [], {"block_shape": (2, 2), "paddings": ((0, 0), (0, 0))}, "[8,4,4,6]"),
     ("BatchToSpaceND", [], {"block_shape": (1, 2), "crops": ((0, 0), (1, 0))}, "[1,4,8,23]"),
     ("ArgMinWithValue", [1, True], {}, "[2,1,8,12] [2,1,8,12]"),
@@ -160,6 +161,19 @@ def test_a_branch_that_raises_adds_nothing(model):
     flag, x = graph.input("flag", (), "bool"), graph.input("x", (2, 3))
     graph.returns(_branch(graph, flag, failing, fine, x, shape=(2, 3)))
     assert _results(_sized(model)) == ["[2,3]"]
+
+
+@pytest.mark.parametrize(("batch", "expected"), [(1, "[6]"), (5, "[1,5,6]")])
+def test_branches_may_give_tuples_of_different_lengths(model, batch, expected):
+    graph, nothing, pair = model.main, model.function("nothing"), model.function("pair")
+    nothing.input("batch", (), "int64")
+    nothing.returns(())
+    pair.returns(pair.op("MakeTuple", 1, pair.input("batch", (), "int64"), shape=SEQUENCE))
+    x = graph.input("x", (-1, 6))
+    rows = graph.item(graph.op("Shape", x, shape=[SCALAR] * 2, dtype="int64"), 0)
+    leading = _branch(graph, graph.op("scalar_eq", rows, 1, dtype="bool"), nothing, pair, rows, shape=SEQUENCE)
+    graph.returns(graph.op("Reshape", x, graph.op("SequenceAdd", leading, (6,)), shape=UNRANKED))
+    assert _results(_sized(model, x=(batch, 6))) == [expected]
 
 
 def test_a_loop_is_functions_that_call_each_other_and_each_is_read_once(model):

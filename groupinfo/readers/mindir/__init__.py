@@ -6,6 +6,7 @@ from groupinfo.errors import ModelError
 from groupinfo.graph import Model, Role
 from groupinfo.readers.mindir.functions import FunctionReader
 from groupinfo.readers.mindir.scope import Scope
+from groupinfo.readers.mindir.sequences import with_packed_results
 from groupinfo.readers.source import Source
 from groupinfo.schemas.hollow import parse_hollow
 from groupinfo.schemas.mindir import messages
@@ -19,7 +20,7 @@ def read(source: Source) -> Model:
         raise ModelError("the file was exported on a big-endian machine, which MindSpore itself refuses here")
     scope = Scope(proto, source)
     functions = {graph.name: FunctionReader(graph, scope).read(scope.shared_weights) for graph in proto.functions}
-    main = FunctionReader(proto.graph, scope).read()
+    main, functions = with_packed_results(FunctionReader(proto.graph, scope).read(), functions)
     state = {name: replace(main.tensors[name], role=Role.STATE, data=None) for name in scope.written(main.tensors)}
     aliases = {name.rpartition(":")[2]: name for name in main.inputs}
     return Model("mindir", replace(main, tensors={**main.tensors, **state}), functions, aliases=aliases)

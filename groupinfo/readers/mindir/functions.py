@@ -90,6 +90,9 @@ class FunctionReader:
             return Value(items=tuple(arguments))
         if op_type in _TUPLE_INDEXERS and arguments[0].items is not None and isinstance(arguments[1].literal, int):
             return arguments[0].items[arguments[1].literal].ordered(arguments[0].after)
+        if op_type == "SequenceAdd" and arguments[0].items is not None and arguments[1].items is not None:
+            self._scope.count_operands(len(items := arguments[0].items + arguments[1].items))
+            return Value(items=items).ordered(arguments[0].after + arguments[1].after)
         if op_type == "UpdateState":
             return self._following(MONAD, arguments, name)
         if op_type == "Depend":

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from groupinfo import limits
 from groupinfo.graph import Tensor
 from groupinfo.ops.opaque import vendor_kind
 from groupinfo.readers.mindir.convert import RANK, RESULTS, Attrs, Settings
@@ -49,7 +50,7 @@ def _matched(op_type: str, settings: dict[str, Any], inputs: Sequence[Value]) ->
             operands += inputs[index : index + 1]
             continue
         if index < len(inputs):
-            settings[theirs] = _setting(inputs[index])
+            settings[theirs] = (word.startswith("~") and _few_numbers(inputs[index])) or _setting(inputs[index])
         setting = settings.get(theirs)
         if word.startswith("~"):
             if setting is _RUN_TIME:
@@ -62,6 +63,14 @@ def _matched(op_type: str, settings: dict[str, Any], inputs: Sequence[Value]) ->
         return None
     attrs |= converted
     return Translation(attrs.pop("kind", primitive.kind), op_type, operands, attrs, params)
+
+
+def _few_numbers(value: Value) -> tuple[Any, ...]:
+    """The elements of a short constant vector, which some releases give in place of a tuple."""
+    tensor = value.literal
+    if isinstance(tensor, Tensor) and not value.reference and tensor.data and tensor.data.cost <= limits.RANK:
+        return tuple(tensor.data.array().tolist()) if len(tensor.shape or ()) == 1 else ()
+    return ()
 
 
 def _setting(value: Value, depth: int = 2) -> Any:
