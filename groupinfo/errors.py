@@ -1,8 +1,12 @@
 """Every failure that groupinfo reports on purpose. The command line turns each into one message and exit code 2."""
 
+import heapq
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from os import PathLike
+
+_CANDIDATES = 200
+"""Names that are compared closely with a mistyped one. Doing so for all takes seconds in a large graph."""
 
 
 class GroupInfoError(Exception):
@@ -46,7 +50,8 @@ class UnsafePlanError(GroupInfoError):
 
 def not_found(what: str, name: str, known: Iterable[str]) -> UsageError:
     """The error for a mistyped name, with the nearest matches."""
-    names = list(known)
+    pieces = {name[start : start + 3].lower() for start in range(len(name))}
+    names = heapq.nlargest(_CANDIDATES, known, key=lambda other: sum(map(other.lower().__contains__, pieces)))
     nearest = get_close_matches(name, names) or [other for other in names if name.lower() in other.lower()][:3]
     hint = f"; did you mean {', '.join(nearest)}?" if nearest else ""
     return UsageError(f"there is no {what} named {name}{hint}")
