@@ -6,9 +6,9 @@ from typing import Any
 
 from groupinfo.graph import Role
 from groupinfo.planning import PlanOptions, plan_memory
-from groupinfo.study import Study
+from groupinfo.study import Progress, Study
 
-CHEAP_STEPS = 400
+CHEAP_STEPS = 300
 """Up to this many steps, planning a few times more goes unnoticed."""
 
 _MOST = 3
@@ -28,7 +28,7 @@ class Advice:
     tensor: str | None = None
 
 
-def advise(study: Study, tiled: Study | None = None) -> list[Advice]:
+def advise(study: Study, try_tiling: bool = False, progress: Progress | None = None) -> list[Advice]:
     """Up to three changes, the best first. None for a plan with unknown sizes, whose figures prove nothing."""
     plan = study.plan
     if not plan.complete:
@@ -53,8 +53,11 @@ def advise(study: Study, tiled: Study | None = None) -> list[Advice]:
     if waiting := _largest_waiting(study):
         total = _arena_without(study, waiting) + plan.persistent_bytes
         found.append(advice("keep outside the arena", "as it waits across the peak", total, waiting))
-    if tiled:
-        found.append(advice("--tile", "by cutting operators into strips", tiled.plan.total_bytes))
+    if try_tiling and study.can_tile:
+        from groupinfo.tiling import tile
+
+        total = tile(study.model, plan.options, None, progress).plan.total_bytes
+        found.append(advice("--tile", "by cutting operators into strips", total))
     worth = [one for one in found if one.saved_bytes > _WORTH_TELLING * plan.total_bytes or meets_budget(one)]
     return sorted(worth, key=lambda one: one.total_bytes)[:_MOST]
 

@@ -167,12 +167,9 @@ class Analysis:
     @cached_property
     def advice(self) -> list[Advice]:
         """Up to three changes that would shrink the arena, each planned in full. `advice=True` tries tiling too."""
-        study, tiled = self.study, None
-        if self._wants_advice and study.can_tile and self.complete:
-            tiled = _tiled(study.model, self._options, (), None, self._progress)
-        if self._progress and len(study.plan.steps) > CHEAP_STEPS:
+        if self._progress and len(self.study.plan.steps) > CHEAP_STEPS:
             self._progress("looking for savings", 0, 0)
-        return advise(study, tiled)
+        return advise(self.study, try_tiling=bool(self._wants_advice), progress=self._progress)
 
     def summary(self) -> Screen:
         """What the `analyze` command prints."""

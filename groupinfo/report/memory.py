@@ -31,7 +31,7 @@ _TERMS = {
         "head",
         "estimated tail",
         "its own greedy planner",
-        "as TFLite Micro does after export -o FILE.tflite",
+        "TFLite Micro follows it after export -o FILE.tflite",
     )
 }
 
@@ -67,6 +67,8 @@ def show_total(screen: Screen, study: Study) -> None:
     else:
         screen.say("Arena", total, "bold")
     screen.say("", f"for a runtime that follows this plan ({plan_flags(plan)})")
+    if plan.options.overlap:
+        screen.say("", "and whose kernels all run front to back, on one thread", "yellow")
 
 
 def show_unknown(screen: Screen, study: Study) -> None:

@@ -56,9 +56,8 @@ def _without_middle(text: str, width: int) -> str:
     if cell_len(text) <= width:
         return text
     room = width - len(GAP)
-    return (
-        _start(text, room - room // 2).removesuffix(GAP) + GAP + _start(text[::-1], room // 2)[::-1].removeprefix(GAP)
-    )
+    start, end = _start(text, room - room // 2), _start(text[::-1], room // 2)[::-1]
+    return start.rstrip(".") + GAP + end.lstrip(".")
 
 
 def _start(text: str, width: int) -> str:
@@ -84,7 +83,7 @@ def _numbered_if_alike(short: dict[str, str], width: int) -> dict[str, str]:
 
 def could_stand_for(short: str, name: str) -> bool:
     """Whether `shorten` could have made `short` of this name."""
-    first, *others = short.split(GAP)
+    first, *others = re.split(r"\.{3,}", short)
     text = printable(name)
     if not others:
         return text == short

@@ -69,7 +69,10 @@ def _show_peak(screen: Screen, study: Study) -> None:
             return "written here"
         if overlaps(buffer, op.reads):
             return "read here"
-        return "an output, kept" if buffer.name in study.model.main.outputs else f"waits until step {buffer.last}"
+        if buffer.name in study.model.main.outputs:
+            return "an output, kept"
+        # A member's buffer ends where its concat's begins, and a viewed one outlives its own readers.
+        return f"waits until step {max(buffer.last, plan.places[buffer.name].last)}"
 
     shown = buffers if len(buffers) <= _PEAK_BUFFERS + 1 else buffers[:_PEAK_BUFFERS]
     rows: list[Sequence[Cell]] = [[Name(buffer.name), format_size(buffer.size), role(buffer)] for buffer in shown]
