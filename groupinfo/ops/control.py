@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from groupinfo import limits
-from groupinfo.graph import Call, Items, Open, Role, Shape, Tensor, Unknown
+from groupinfo.graph import Array, Call, Items, Open, Role, Shape, Tensor, Unknown
 from groupinfo.graph.dims import either, is_exact
 from groupinfo.ops.node import Mismatch, Node, require
 from groupinfo.ops.registry import NEVER, Never, Result, Trait, operator
@@ -88,15 +88,21 @@ def _unbounded_where_grown(before: Shape | None, after: Shape | None) -> Shape |
     return tuple(Open() if new > old else new for old, new in zip(before, after))
 
 
-def known_integer(tensor: Tensor) -> int | None:
-    """The value of a tensor of one element, if it is known before the model runs."""
-    if tensor.data is None or tensor.data.cost > limits.SHAPE_VALUE_ELEMENTS:
+def known_array(tensor: Tensor) -> Array | None:
+    """A tensor's elements, if they are known exactly before the model runs."""
+    if tensor.data is None or tensor.data.cost > limits.SHAPE_VALUE_ELEMENTS or tensor.quantization:
         return None
     try:
         array = tensor.data.array()
     except Unknown:
         return None
-    return int(array.item()) if array.size == 1 and array.dtype.kind in "biu" else None
+    return None if array.dtype == object else array
+
+
+def known_integer(tensor: Tensor) -> int | None:
+    """The value of a tensor of one element, if it is known before the model runs."""
+    array = known_array(tensor)
+    return int(array.item()) if array is not None and array.size == 1 and array.dtype.kind in "biu" else None
 
 
 @operator("call", Trait.STATEFUL, dtype=())

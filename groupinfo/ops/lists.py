@@ -34,7 +34,8 @@ def _item_shape(node: Node) -> Shape:
 
 
 def _changed(node: Node, items: Items) -> Tensor:
-    return Tensor("", node.input().dtype, (), items=items)
+    before = node.input()
+    return Tensor("", before.dtype, (), items=items, note=before.note if before.footprint is None else None)
 
 
 def _holding(node: Node, count: int, shape: Shape, dtype: str | None) -> Tensor:

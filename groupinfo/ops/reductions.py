@@ -51,7 +51,13 @@ def _arg_extreme(node: Node) -> Shape:
     return _without(node, (node.axis(len(node.shape()), 0),))
 
 
-@operator("top_k", dtype=(0, "int32"))
+def _ranked(node: Node, x: Array) -> list[Array]:
+    axis, keys = node.axis(x.ndim, -1), x if node.attr("smallest", False) else ~x if x.dtype.kind in "iu" else -x
+    indices = np.argsort(keys, axis, kind="stable").take(range(node.integer("k")), axis)
+    return [np.take_along_axis(x, indices, axis), indices]
+
+
+@operator("top_k", dtype=(0, "int32"), value=_ranked)
 def _top_k(node: Node) -> list[Result]:
     """x; k, axis, smallest. Gives values and indices."""
     dims, (k,) = list(node.shape()), node.dims("k")

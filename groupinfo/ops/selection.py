@@ -7,15 +7,20 @@ import numpy as np
 
 from groupinfo.graph import Array, Open, Shape
 from groupinfo.graph.dims import at_most, smaller
+from groupinfo.ops.control import known_array
 from groupinfo.ops.node import Node, shape_of
 from groupinfo.ops.registry import Result, Trait, operator
 
 
-@operator("nonzero", dtype=("int64",), varies="how many elements are true")
+def _positions(node: Node, x: Array) -> Array:
+    return np.argwhere(np.atleast_1d(x)).T if node.attr("by_axis", False) else np.argwhere(x)
+
+
+@operator("nonzero", dtype=("int64",), value=_positions, varies="how many elements are true")
 def _nonzero(node: Node) -> Shape:
     """x; by_axis (one row for each axis, instead of one for each element)."""
-    shape = node.shape()
-    count = at_most(math.prod(shape))
+    shape, x = node.shape(), known_array(node.input())
+    count = at_most(math.prod(shape)) if x is None else int(np.count_nonzero(x))
     return (max(len(shape), 1), count) if node.attr("by_axis", False) else (count, len(shape))
 
 
@@ -73,10 +78,16 @@ def _stitch(node: Node) -> Shape:
     return (max((index for name in node.op.params for index in node.ints(name)), default=-1) + 1, *row)
 
 
-@operator("set_difference", dtype=(0, "int32"), varies="how many elements are left")
+def _only_in_first(_: Node, a: Array, b: Array) -> list[Array]:
+    (positions,) = np.nonzero(~np.isin(a, b))
+    return [a[positions], positions]
+
+
+@operator("set_difference", dtype=(0, "int32"), value=_only_in_first, varies="how many elements are left")
 def _set_difference(node: Node) -> list[Result]:
     """Two vectors. Gives what only the first holds, and its positions there."""
-    return [(at_most(node.shape()[0]),)] * 2
+    a, b = known_array(node.input()), known_array(node.input(1))
+    return [(at_most(node.shape()[0]),) if a is None or b is None else _only_in_first(node, a, b)[0].shape] * 2
 
 
 @operator("ctc_decode", dtype=(), varies="how many labels are decoded")

@@ -427,7 +427,9 @@ def fused(d):
     internal_op("_FusedConv2D", [x, d.x(3, 2, 3, 6), bias], 1, **types, **window)
     internal_op("_FusedDepthwiseConv2dNative", [x, d.x(3, 2, 3, 2), bias], 1, **window)
     internal_op("_FusedMatMul", [d.x(2, 4), d.x(6, 4), bias], 1, transpose_b="b: true", **common)
-    internal_op("_FusedBatchNormEx", [y := d.image(channels=4), *[d.x(4)] * 4, y], 6, T=real, U=real, num_side_inputs="i: 1")
+    internal_op(
+        "_FusedBatchNormEx", [y := d.image(channels=4), *[d.x(4)] * 4, y], 6, T=real, U=real, num_side_inputs="i: 1"
+    )
 
 
 @case

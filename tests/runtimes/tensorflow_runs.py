@@ -22,7 +22,19 @@ def run_everything(graph, feeds):
         if graph.is_fetchable(op) and tensor.dtype not in _UNSIZED and not _is_by_product(tensor)
     ]
     with tf.compat.v1.Session(graph=graph, config=config) as session:
-        return {name: np.asarray(x) for name, x in session.run({t.name: t for t in tensors}, feeds).items()}
+        values = _fetched(session, tensors, feeds)
+    return {name: np.asarray(value) for name, value in values.items()}
+
+
+def _fetched(session, tensors, feeds):
+    try:
+        return session.run({tensor.name: tensor for tensor in tensors}, feeds)
+    except tf.errors.InvalidArgumentError as error:
+        if "does not have value" not in error.message:
+            raise
+    # Some lie in a branch that is not taken.
+    halves = (tensors[: len(tensors) // 2], tensors[len(tensors) // 2 :]) if len(tensors) > 1 else ()
+    return {name: value for half in halves for name, value in _fetched(session, half, feeds).items()}
 
 
 def _is_by_product(tensor):
@@ -42,9 +54,9 @@ def without_stored_shapes(graph_def):
     return graph_def
 
 
-def sized(model, feeds=None, **bindings):
+def sized(model, feeds=None, signature=None):
     shapes = {name: np.shape(value) for name, value in (feeds or {}).items()}
-    return infer(read(model), Bindings(shapes, **bindings))
+    return infer(read(model, signature), Bindings(shapes))
 
 
 def _dtype(array):

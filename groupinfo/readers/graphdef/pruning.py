@@ -36,7 +36,11 @@ def whole_model(network: Network) -> Network:
     if not roots and _CHECKPOINT_PATH in inputs:
         raise ModelError("it was saved without a signature, so nothing says what to run; give tf.saved_model.save one")
     roots = roots or [op for op in sinks if _results(op)] or sinks
-    outputs = [name for op in roots for name in _results(op)]
+    # Each branch of a TensorFlow 1 conditional has a copy of the condition, which is often unread.
+    pivots = {
+        name for op in ops if op.kind == "switch" and op.inputs[0] == op.params["condition"] for name in op.writes
+    }
+    outputs = [name for op in roots if op.kind != "identity" or op.inputs[0] not in pivots for name in _results(op)]
     network = replace(network, ops=tuple(ops), inputs=inputs, outputs=tuple(outputs))
     return network if len(roots) == len(sinks) else cut_to(network, outputs, keep=(op.name for op in roots))
 

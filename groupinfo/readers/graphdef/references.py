@@ -9,6 +9,8 @@ from groupinfo.graph import Shape
 from groupinfo.readers.graphdef.forms import Form
 from groupinfo.readers.graphdef.translation import Port
 
+_INCOMPLETE = "it is cut off or holds only part of a model, as an OpenCV config does. Give the whole frozen graph"
+
 
 class References:
     """The names in one graph or function. `sources` are its arguments, constants, variables and placeholders."""
@@ -29,7 +31,7 @@ class References:
     def _resolve(self, reference: str, reader: str) -> str:
         name, *place = reference.split(":")
         if not self._exists(name) or len(place) > 2 or (place and not place[-1].isdecimal()):
-            raise ModelError(f"{reader} reads {reference}, which nothing in the file produces")
+            raise ModelError(f"{reader} reads {reference}, which nothing in the file produces; {_INCOMPLETE}")
         argument, index = place[0] if len(place) == 2 else "", int(place[-1]) if place else 0
         ports = [Port("")] if name in self._sources else self._forms[name].ports
         if ports is None:
@@ -58,7 +60,7 @@ class References:
     def awaited(self, reference: str, reader: str) -> str:
         """The node of `^node`."""
         if not self._exists(name := reference[1:]):
-            raise ModelError(f"{reader} waits for {name}, which is not in the file")
+            raise ModelError(f"{reader} waits for {name}, which is not in the file; {_INCOMPLETE}")
         return name
 
     def _exists(self, name: str) -> bool:
