@@ -19,7 +19,8 @@ Segment = tuple[Point, Point]
 class Block(NamedTuple):
     name: str
     role: str
-    """`tensor`, `boundary` (the model's input or output), `scratch`, `body` or `reserved` (for a zero-copy group)."""
+    """For a tensor: `tensor`, `boundary` (the model's input or output), or, if its rows are interleaved with others',
+    `band` over the room that is `reserved` for them all. For an operator: its `scratch`, `body` or `members`."""
     low: int
     high: int
     first: int
@@ -46,7 +47,6 @@ class ArenaMap:
     """One for each buffer, then the interleaved tensors, which are drawn over the room that they share."""
     outlines: list[list[Segment]]
     """By family."""
-    interleaved: bool
 
 
 def map_arena(study: Study) -> ArenaMap:
@@ -62,7 +62,7 @@ def map_arena(study: Study) -> ArenaMap:
             role = "reserved" if plan.places[name].stride else "boundary" if name in boundary else "tensor"
             family = families.get(name)
         elif buffer.kind == "scratch" and rooms.get(name) in families:
-            role, family = "reserved", families[rooms[name]]
+            role, family = "members", families[rooms[name]]
         hatched = name in copied and role in ("tensor", "boundary")
         return Block(name, role, buffer.offset, buffer.offset + buffer.size, buffer.first, buffer.last, family, hatched)
 
@@ -74,7 +74,7 @@ def map_arena(study: Study) -> ArenaMap:
     for band in interleaved_bands(study):
         blocks.append(band._replace(family=families.get(band.name), copied=band.name in copied))
     outlines = [_outline(by_family[family]) for family in range(len(set(families.values())))]
-    return ArenaMap(blocks, outlines, len(blocks) > len(plan.buffers))
+    return ArenaMap(blocks, outlines)
 
 
 def _moves_data(group: Group, plan: Plan) -> bool:
@@ -109,7 +109,8 @@ def _families(groups: Iterable[Group], plan: Plan) -> dict[str, int]:
         if place.stride and place.shares:
             parent[root(name)] = root(place.shares[1])
     numbers: dict[str, int] = {}
-    return {name: numbers.setdefault(root(name), len(numbers)) for name in parent}
+    names = [buffer.name for buffer in plan.buffers if buffer.name in parent] + list(parent)
+    return {name: numbers.setdefault(root(name), len(numbers)) for name in names}
 
 
 def _copied(groups: Iterable[Group], plan: Plan) -> set[str]:
@@ -154,7 +155,7 @@ def interleaved_bands(study: Study) -> list[Block]:
             if name in starts:
                 size = tensors[name].nbytes or 0
                 low = starts[name] + (place.offset - starts[name]) * (size // place.stride[0])
-                bands.append(Block(name, "tensor", low, low + size, place.first, last))
+                bands.append(Block(name, "band", low, low + size, place.first, last))
     return bands[::-1]
 
 

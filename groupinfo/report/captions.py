@@ -1,15 +1,17 @@
 """What a picture and the HTML report both say about a plan: a headline, small print, and levels across the arena."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from groupinfo.report import palette
-from groupinfo.report.memory import at_least, part_names, plan_flags
+from groupinfo.report.arena_map import Block
+from groupinfo.report.memory import at_least, plan_flags, terms
 from groupinfo.report.wording import count, percent
 from groupinfo.study import Study
 from groupinfo.units import format_size
 
-_FAR = 2.5
-"""A level more than this many times as high as what is drawn would flatten the picture, and is left out."""
+# A level that is further above what is drawn than these ratios would flatten the picture, and is left out.
+_NEAR_CONTENTS, _NEAR_ARENA = 1.25, 2.5
 
 
 class Level(NamedTuple):
@@ -30,23 +32,38 @@ def small_print(study: Study) -> list[str]:
         extra = percent(tiled.extra_macs, tiled.macs)
         facts.append(f"{format_size(tiled.before.total_bytes)} before tiling, which adds {extra} of arithmetic")
     elif plan.greedy_bytes > plan.arena_bytes and plan.complete:
-        facts.append(f"{format_size(plan.greedy_bytes + plan.persistent_bytes)} with the usual greedy planner")
+        facts.append(f"{format_size(plan.greedy_bytes + plan.persistent_bytes)} with a greedy planner")
     if budget is not None and plan.total_bytes > budget:
         excess = at_least(plan) + format_size(plan.total_bytes - budget)
         facts.append(f"{excess} over the budget of {format_size(budget)}")
     elif budget is not None:
         facts.append(f"{'fits' if study.fits else 'may not fit'} the budget of {format_size(budget)}")
-    return [" · ".join(facts), *([f"Tensors of unknown size are left out: {plan.unknown}"] if plan.unknown else [])]
+    notes = [" · ".join(facts)]
+    if plan.unknown:
+        notes.append(f"Tensors of unknown size are left out: {plan.unknown}")
+    if study.model.assumptions:
+        notes.append(f"Assuming that {'; '.join(study.model.assumptions)}")
+    return notes
+
+
+def how_to_read(blocks: Sequence[Block]) -> list[str]:
+    """Notes on the rarer shapes, where they occur."""
+    notes = []
+    if any(block.grows for block in blocks):
+        notes.append("Slanted sides: a result overwrites its operand as that is read.")
+    if any(block.role == "band" for block in blocks):
+        notes.append("Members that are interleaved row by row are drawn as bands.")
+    return notes
 
 
 def levels(study: Study) -> list[Level]:
     """The most important first."""
-    plan, (arena, persistent) = study.plan, part_names(study.plan)
+    plan, (arena, persistent, *_) = study.plan, terms(study.plan)
     tight = plan.lower_bound_bytes == plan.arena_bytes
     words = f"{arena} {at_least(plan)}{format_size(plan.arena_bytes)}{' = lower bound' * (tight and plan.complete)}"
     found = [Level(plan.arena_bytes, words, palette.INK)]
     if plan.persistent_bytes:
-        words = f"with {persistent} of {format_size(plan.persistent_bytes)}: {format_size(plan.total_bytes)}"
+        words = f"+ {persistent} {format_size(plan.persistent_bytes)} = {format_size(plan.total_bytes)}"
         found.append(Level(plan.total_bytes, words, palette.MUTED))
     if study.budget is not None:
         colour = palette.WITHIN if study.fits else palette.OVER
@@ -59,4 +76,6 @@ def levels(study: Study) -> list[Level]:
 
 def ceiling(study: Study, drawn: int) -> int:
     """The height of a picture whose contents reach `drawn`: up to the highest level that is not far above them."""
-    return max(1, drawn, *(level.bytes for level in levels(study) if level.bytes <= drawn * _FAR))
+    arena = study.plan.arena_bytes
+    reach = arena * _NEAR_ARENA if arena <= drawn * _NEAR_CONTENTS else drawn
+    return max(1, drawn, *(level.bytes for level in levels(study) if level.bytes <= reach))

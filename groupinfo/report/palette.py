@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from groupinfo.report.arena_map import ArenaMap, Block
+from groupinfo.report.arena_map import Block
 
 INK = "#1f2933"
 MUTED = "#5f6b78"
@@ -47,23 +47,23 @@ def family_paint(family: int, reserved: bool = False) -> Paint:
 
 ZERO_COPY = family_paint(0)
 
-_BY_ROLE = {"tensor": QUIET, "boundary": STRONG, "scratch": _SCRATCH, "body": _BODY, "reserved": QUIET}
-_ROLE_WORDS = {"tensor": "tensor", "boundary": "model input or output", "scratch": "scratch", "body": "branch or loop"}
+_BY_ROLE = {"tensor": QUIET, "boundary": STRONG, "scratch": _SCRATCH, "body": _BODY}
+_ROLE_WORDS = {"tensor": "tensor", "boundary": "input or output", "scratch": "scratch", "body": "branch or loop"}
 
 
 def paint_of(block: Block) -> Paint:
     if block.family is None:
-        return COPIED if block.copied else _BY_ROLE[block.role]
+        return COPIED if block.copied else _BY_ROLE.get(block.role, QUIET)
     paint = family_paint(block.family, block.role == "reserved")
     return paint._replace(hatch=COPIED.hatch) if block.copied else paint
 
 
-def key_to(arena: ArenaMap, blocks: list[Block]) -> dict[str, Paint]:
+def key_to(blocks: list[Block]) -> dict[str, Paint]:
     """The legend for some of an arena's blocks: only what occurs among them."""
     roles = {block.role for block in blocks if block.family is None and not block.copied}
     key = {words: _BY_ROLE[role] for role, words in _ROLE_WORDS.items() if role in roles}
     if (family := next((block.family for block in blocks if block.family is not None), None)) is not None:
-        key["zero-copy group" + ", rows interleaved" * arena.interleaved] = family_paint(family)
+        key["zero-copy group"] = family_paint(family)
         if any(block.role == "reserved" for block in blocks):
             key["reserved for it"] = family_paint(family, reserved=True)
     if any(block.copied for block in blocks):

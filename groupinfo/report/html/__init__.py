@@ -18,11 +18,7 @@ _SCRIPTS = ("text.js", "viewport.js", "picture.js", "layout.js", "table.js", "ma
 
 def render(study: Study) -> str:
     style, script = _asset("style.css"), "\n".join(map(_asset, _SCRIPTS))
-    notes = [
-        *small_print(study),
-        *(f"Assuming that {fact}" for fact in study.model.assumptions),
-        f"Not counted: {study.plan.leaves_out}",
-    ]
+    notes = [*small_print(study), f"Not counted: {study.plan.leaves_out}"]
     return Template(_asset("page.html")).substitute(
         policy=f"default-src 'none'; img-src data:; style-src '{_digest(style)}'; script-src '{_digest(script)}'",
         name=_text(model_name(study.model)),

@@ -2,11 +2,11 @@
 
 from groupinfo.report import palette
 from groupinfo.report.arena_map import map_arena
-from groupinfo.report.captions import ceiling, levels
+from groupinfo.report.captions import ceiling, how_to_read, levels
 from groupinfo.report.document import Record
-from groupinfo.report.memory import at_least, part_names
+from groupinfo.report.memory import at_least, terms
 from groupinfo.report.names import printable, shorten
-from groupinfo.report.tables import FLAG, NUMBER, TABLES, TEXT, WORD, Table, _text_cell
+from groupinfo.report.tables import FLAG, NUMBER, TABLES, TEXT, WORD, Table, text_cell
 from groupinfo.study import Study
 from groupinfo.units import format_size
 
@@ -15,7 +15,7 @@ _LABEL_WIDTH = 64
 
 
 def figures(study: Study) -> dict[str, str]:
-    plan, (arena, persistent) = study.plan, part_names(study.plan)
+    plan, (arena, persistent, *_) = study.plan, terms(study.plan)
     sizes = {
         arena: plan.arena_bytes,
         **({persistent: plan.persistent_bytes} if plan.persistent_bytes else {}),
@@ -50,7 +50,8 @@ def _layout(study: Study) -> Record:
         "blocks": blocks,
         "paints": list(paints),
         "outlines": [(palette.outline_colour(family), outline) for family, outline in enumerate(arena.outlines)],
-        "key": list(palette.key_to(arena, arena.blocks).items()),
+        "key": list(palette.key_to(arena.blocks).items()),
+        "notes": how_to_read(arena.blocks),
         "levels": [level._asdict() for level in levels(study)],
         "top": ceiling(study, study.plan.arena_bytes),
         "peak": study.plan.peak_step or 0,
@@ -67,9 +68,11 @@ def _layout(study: Study) -> Record:
 def _table(table: Table) -> Record:
     """Text columns that are empty throughout are left out."""
     kinds = {column: kind for column, kind in table.columns.items() if kind != TEXT or any(table.values(column))}
-    cells = ([_text_cell(v) if isinstance(v, str | list) else v for v in table.values(c)] for c in kinds)
+    cells = ([text_cell(v) if isinstance(v, str | list) else v for v in table.values(c)] for c in kinds)
     return {
-        "columns": [(column, _COLUMN_KINDS.get(kind, "text")) for column, kind in kinds.items()],
+        "columns": [
+            (column, "word" if column == "shape" else _COLUMN_KINDS.get(kind, "text")) for column, kind in kinds.items()
+        ],
         "rows": list(zip(*cells)),
     }
 

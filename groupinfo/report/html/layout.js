@@ -10,6 +10,7 @@ class Layout {
     this.view = new Viewport(Math.max(1, data.live.length), data.top * 1.08);
     this.picture = new Picture(byId("picture"), this.view, data);
     byId("legend").append(...data.key.map(([words, paint]) => element("span", {}, swatch(paint), words)));
+    byId("legend-notes").textContent = data.notes.join(" ");
     this.listen();
     new ResizeObserver(() => this.redraw()).observe(this.overlay);
   }
@@ -59,7 +60,7 @@ class Layout {
   /** Zooms so that the marked blocks and step are easy to see. */
   goToMarked() {
     const { names, step } = this.marked;
-    const blocks = this.data.blocks.filter((block) => names.has(block.name));
+    const blocks = this.data.blocks.filter((block) => isAmong(block, names));
     if (step !== undefined) return this.show({ ...this.view.whole, first: step - 10, end: step + 11 });
     if (!blocks.length) return;
     const extreme = (pick, field) => blocks.reduce((best, block) => pick(best, block[field]), blocks[0][field]);
@@ -161,7 +162,7 @@ class Layout {
       shade(range, view.y(range.high), view.y(range.low));
     }
     for (const block of this.data.blocks) {
-      if (block !== hovered?.block && !(marked.names.has(block.name) && view.sees(block))) continue;
+      if (block !== hovered?.block && !(isAmong(block, marked.names) && view.sees(block))) continue;
       context.strokeStyle = block === hovered?.block ? this.data.colours.ink : this.data.colours.peak;
       traceBlock(context, view, block);
       context.stroke();

@@ -22,7 +22,12 @@ const bytesInFull = (bytes) => (bytes < 1024 ? formatSize(bytes) : `${formatSize
 const span = (first, last) => (first === last ? `step ${first}` : `steps ${first} to ${last}`);
 const tensorOf = (block) => (block.role in ROOMS ? undefined : tensorsNamed(block.name)[0]);
 
-const ROOMS = { scratch: "Scratch for", body: "Room for the branches or the loop of", reserved: "Reserved for the group of" };
+const ROOMS = {
+  scratch: "Scratch for",
+  body: "Room for the branches or the loop of",
+  members: "The members, side by side, of",
+  reserved: "Reserved for the group of",
+};
 
 function describe({ block, step }) {
   if (!block) {
@@ -32,13 +37,14 @@ function describe({ block, step }) {
   const tensor = tensorOf(block);
   if (!tensor) {
     const place = `offset ${grouped(block.low)}, ${span(block.first, block.last)}`;
-    return [`${ROOMS[block.role] ?? ""} ${block.name}`, bytesInFull(block.high - block.low), place];
+    return [`${ROOMS[block.role] ?? "Room for"} ${block.name}`, bytesInFull(block.high - block.low), place];
   }
   const [group] = groupsNamed(tensor.name);
+  const size = `${tensor.exact ? "" : "at most "}${bytesInFull(tensor.bytes ?? block.high - block.low)}`;
   const memberships = membershipsOf(tensor.name).slice(0, 4);
   return [
     tensor.name,
-    `${tensor.exact ? "" : "at most "}${bytesInFull(tensor.bytes ?? block.high - block.low)}, ${tensor.dtype} ${tensor.shape ?? ""}`,
+    `${size}, ${tensor.dtype} ${tensor.shape ?? ""}`,
     `offset ${grouped(tensor.offset)}, ${span(tensor.first_step, tensor.last_step)}`,
     sharing.get(tensor.name),
     group && `a group of ${grouped(group.members)}, which copies ${formatSize(group.copied_bytes)}`,
@@ -55,7 +61,7 @@ function namesOf(table, record) {
 function pickRow(table, record) {
   const names = new Set(namesOf(table, record));
   // A view or a slice may have no block of its own, only a lifetime inside another's.
-  const hidden = !blocks.some((block) => names.has(block.name));
+  const hidden = !blocks.some((block) => isAmong(block, names));
   layout.mark(names, record.step ?? (hidden ? (tensorsNamed(record.name)[0]?.first_step ?? undefined) : undefined));
   layout.goToMarked();
 }
@@ -81,7 +87,8 @@ function search(text) {
   tables.open([tables.table, tensors, ...tables.tables].find((table) => table.shown.length) ?? tables.table, null);
 }
 
-const layout = new Layout({ ...report.layout, blocks, live: steps.records.map((step) => step.live_bytes) }, describe, pickInLayout);
+const live = steps.records.map((step) => step.live_bytes);
+const layout = new Layout({ ...report.layout, blocks, live }, describe, pickInLayout);
 const tables = new Tables([tensors, groups, members, steps], pickRow);
 tensors.sortBy("bytes", "number");
 groups.sortBy("bytes", "number");

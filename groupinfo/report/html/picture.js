@@ -39,6 +39,9 @@ function traceBlock(context, view, { first, last, low, high, grows, shrinks }) {
   context.closePath();
 }
 
+/** Reserved room is only named after a tensor, which has a block of its own. */
+const isAmong = (block, names) => block.role !== "reserved" && names.has(block.name);
+
 function clipToArena(context, view) {
   context.beginPath();
   context.rect(view.left, view.top, view.right - view.left, view.bottom - view.top);
@@ -59,8 +62,9 @@ class Picture {
     this.drawStrip();
     clipToArena(context, this.view);
     for (const block of blocks) {
-      context.globalAlpha = !found || found.has(block.name) ? 1 : FADED;
-      this.drawBlock(block, found?.has(block.name));
+      const standsOut = found && isAmong(block, found);
+      context.globalAlpha = !found || standsOut ? 1 : FADED;
+      this.drawBlock(block, standsOut);
       this.drawLabel(block);
     }
     context.globalAlpha = found ? FADED : 1;
@@ -97,8 +101,8 @@ class Picture {
     let text = block.label.slice(-Math.ceil(room / 4));
     while (context.measureText(`…${text}`).width > room) text = text.slice(Math.ceil(text.length / 12));
     if (text !== block.label) text = `…${text}`;
-    const fill = this.layout.paints[block.paint][0];
-    this.write(text, (left + right) / 2, (top + bottom) / 2, "center", this.layout.colours.ink, fill);
+    const [fill, , hatch] = this.layout.paints[block.paint];
+    this.write(text, (left + right) / 2, (top + bottom) / 2, "center", this.layout.colours.ink, hatch && fill);
   }
 
   drawOutlines() {
@@ -168,7 +172,8 @@ class Picture {
     if (live.length && view.left <= x && x <= view.right) {
       const words = `peak ${formatSize(live[peak])} at step ${peak}`;
       const onLeft = x < (view.left + view.right) / 2;
-      this.write(onLeft ? `▼ ${words}` : `${words} ▼`, x + (onLeft ? -5 : 5), 9, onLeft ? "left" : "right", colours.peak);
+      if (onLeft) this.write(`▼ ${words}`, x - 5, 9, "left", colours.peak);
+      else this.write(`${words} ▼`, x + 5, 9, "right", colours.peak);
     }
   }
 

@@ -1,6 +1,6 @@
 const ROW_PIXELS = 26;
 const SPARE_ROWS = 8;
-const COLUMN_WIDTHS = { number: "7.5em", flag: "6.5em", word: "12em" };
+const COLUMN_WIDTHS = { number: "7.5em", flag: "6.5em", word: "13em" };
 
 const collator = new Intl.Collator("en", { numeric: true });
 
@@ -92,7 +92,8 @@ class Tables {
       return row;
     };
     const rows = records.map((record) => this.row(record));
-    scroller.querySelector("tbody").replaceChildren(spacer(start), ...rows, spacer(table.shown.length - start - rows.length));
+    const below = table.shown.length - start - rows.length;
+    scroller.querySelector("tbody").replaceChildren(spacer(start), ...rows, spacer(below));
   }
 
   row(record) {

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from importlib import import_module
+from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO, Protocol, cast
 
 from groupinfo.errors import UsageError
 from groupinfo.report.plots.view import StepRange, View
+from groupinfo.report.wording import model_name
 from groupinfo.study import Study
 
 if TYPE_CHECKING:
@@ -19,7 +21,8 @@ _TIMELESS = {"png": {"Software": None}, "svg": {"Date": None, "Creator": None}, 
 FORMATS = tuple(_TIMELESS)
 
 # Text stays text that can be searched and edited, and SVG ids do not change from run to run.
-_FILE_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "groupinfo", "pdf.fonttype": 42, "hatch.linewidth": 0.5}
+_FILE_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "groupinfo"}
+_STYLE = {"hatch.linewidth": 0.5}
 
 
 class _Kind(Protocol):
@@ -33,11 +36,15 @@ def draw(
 ) -> Axes:
     """Draw on `ax`, or on a new pyplot figure. `steps` (first, last) or the name of a `group` narrows the view."""
     view, picture = View.of(study, steps, group), _picture(kind)
+
+    import matplotlib.style
+
     if ax is None:
         from matplotlib import pyplot
 
         _, ax = pyplot.subplots(figsize=picture.inches(view), layout="constrained")
-    picture.draw(view, ax)
+    with matplotlib.style.context(_STYLE):
+        picture.draw(view, ax)
     return ax
 
 
@@ -59,10 +66,17 @@ def save(
     from matplotlib.figure import Figure
     from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-    with matplotlib.style.context(["default", _FILE_STYLE]):
+    with matplotlib.style.context(["default", _STYLE, _FILE_STYLE, {"pdf.fonttype": _pdf_font_type(study)}]):
         figure = Figure(picture.inches(view), dpi, layout=ConstrainedLayoutEngine(w_pad=0.15, h_pad=0.12))
         picture.draw(view, figure.add_subplot())
         figure.savefig(stream, format=format, metadata=_TIMELESS[format])
+
+
+def _pdf_font_type(study: Study) -> int:
+    """TrueType, as publishers ask. But matplotlib embeds the usual Chinese fonts validly only as Type 3."""
+    ops = (op for network in study.model.main.walk() for op in network.ops)
+    names = chain([model_name(study.model)], study.model.main.inputs, *((op.name, op.type, *op.outputs) for op in ops))
+    return 42 if all(name.isascii() for name in names) else 3
 
 
 def _picture(kind: str) -> _Kind:

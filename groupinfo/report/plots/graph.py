@@ -22,9 +22,14 @@ from groupinfo.study import Study
 _MOST_BOXES, _MOST_REASONS = 8, 3
 
 # A column is 1 wide and a row 1 high.
-_BOX_WIDTH, _BOX_HEIGHT = 0.8, 0.8
+_BOX_WIDTH, _BOX_HEIGHT, _TAB = 0.82, 0.8, 0.07
 
 _MORE = Paint("#ffffff", palette.RULE)
+_TINTS = {
+    palette.ZERO_COPY: palette.ZERO_COPY._replace(fill=palette.family_paint(0, reserved=True).fill),
+    palette.COPIED: palette.COPIED._replace(hatch=None),
+}
+"""A member's text is on a pale ground, beside a tab in the full paint."""
 _KEY = {"zero-copy": palette.ZERO_COPY, "copied": palette.COPIED, "outside the group": palette.QUIET}
 
 
@@ -57,15 +62,17 @@ def draw(view: View, ax: Axes) -> None:
             y = row + (rows - len(boxes)) / 2
             here[box.name] = y, box.paint
             spot = Spot(x - _BOX_WIDTH / 2, y - _BOX_HEIGHT / 2, x + _BOX_WIDTH / 2, y + _BOX_HEIGHT / 2)
-            fills.append((shapes.box(*spot[:4]), box.paint))
-            labels.append(Label(box.wordings, [spot], box.name, 7.5, backdrop=box.paint.hatch and box.paint.fill))
+            tab = spot.left + _TAB * (box.paint in _TINTS)
+            fills.append((shapes.box(*spot[:4]), _TINTS.get(box.paint, box.paint)))
+            fills.append((shapes.box(spot.left, spot.bottom, tab, spot.top), box.paint))
+            labels.append(Label(box.wordings, [spot._replace(left=tab)], box.name, 7.5))
             sources = sorted({before[name] for name in box.sources if name in before}, key=lambda source: source[0])
             for index, (height, paint) in enumerate(sources):
                 landing = y + _BOX_HEIGHT * ((index + 1) / (len(sources) + 1) - 0.5)
                 style = paint if title == "result" else palette.STRONG
                 _arrow(ax, (x - 1 + _BOX_WIDTH / 2, height), (spot.left, landing), style)
         before = here
-    shapes.fill(ax, fills, edge=0.8)
+    shapes.fill(ax, sorted(fills, key=lambda fill: fill[1] in _TINTS), edge=0.8)
     Lettering(ax, labels)
     key = {words: paint for words, paint in _KEY.items() if paint in {paint for _, paint in fills}}
     frame.heading(ax, view, "around one group", _notes(study, group), key)

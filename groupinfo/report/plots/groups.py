@@ -17,7 +17,7 @@ from groupinfo.report.plots.view import View
 from groupinfo.report.wording import brief, count, size, tensor_size
 from groupinfo.units import format_size
 
-_MOST_ROWS, _ROW_POINTS = 12, 36
+_MOST_ROWS, _ROW_POINTS = 12, 32
 
 # Down one row, which is 1 high.
 _TITLE, _BAR, _INPUTS = (0.0, 0.36), (0.36, 0.72), (0.76, 0.88)
@@ -46,12 +46,12 @@ def inches(view: View) -> tuple[float, float]:
 
 def draw(view: View, ax: Axes) -> None:
     plan, every = view.study.plan, _rows(view)
-    rows = every[: max(1, min(_MOST_ROWS, round(frame.points(ax)[1] / _ROW_POINTS + 0.5)))]
+    rows = every[: max(1, min(_MOST_ROWS, int(frame.plot_height(ax) / _ROW_POINTS)))]
     bars = [list(_bars(row, top, plan)) for top, row in enumerate(rows)]
     widest = max([1, *(spot.right for row in bars for spot, _, _ in row)])
 
     frame.bare(ax, "bottom")
-    frame.in_bytes(ax.xaxis, widest * 1.02)
+    frame.in_bytes(ax.xaxis, widest * 1.02, frame.points(ax)[0])
     ax.set(xlim=(-widest * 0.002, widest * 1.02), ylim=(max(1, len(rows)) + 0.05, -0.1), yticks=[], axisbelow=True)
     ax.grid(axis="x", color="#eef0f3", linewidth=0.8)
     shapes.fill(ax, ((shapes.box(*spot[:4]), paint) for row in bars for spot, paint, _ in row))
@@ -129,5 +129,7 @@ def _captions(view: View, shown: int, rows: int) -> tuple[str, str]:
         return f"no concat or vendor groups{where}", target
     copied = sum(plan.copied_bytes[group.name] for group in groups)
     least = "at least " * any(group.nbytes is None for group in groups)
-    claim = f"{count(len(groups), 'group')}{where}, {least}{format_size(copied)} copied"
+    claim = (
+        f"{count(len(groups), 'group')}{where}, {least + format_size(copied) if copied or least else 'nothing'} copied"
+    )
     return claim, target + f" · the {shown} largest are shown" * (shown < len(groups))

@@ -12,7 +12,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox, IdentityTransform
 
-from groupinfo.report.names import could_stand_for, printable, shorten
+from groupinfo.report.names import GAP, could_stand_for, printable, shorten
 from groupinfo.report.palette import INK
 
 NAME = "{name}"
@@ -22,8 +22,12 @@ CHARACTER_WIDTH = 0.56
 """Of an average character, as a share of the font's size."""
 
 _NAME_WIDTHS = (72, 60, 52, 44, 40, 36, 32, 28, 24, 21, 18)
+_CHARACTERS_PER_GAP = 15
 _MARGIN_POINTS = 2.0
 _WIDE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Hiragino Sans GB", "Microsoft YaHei")
+
+
+Across = Literal["left", "center", "right"]
 
 
 class Spot(NamedTuple):
@@ -33,7 +37,7 @@ class Spot(NamedTuple):
     bottom: float
     right: float
     top: float
-    across: Literal["left", "center", "right"] = "center"
+    across: Across = "center"
     up: Literal["bottom", "center", "top"] = "center"
     upright: bool = False
 
@@ -52,18 +56,18 @@ class Label(NamedTuple):
 def literally(text: str) -> dict[str, Any]:
     """The arguments for a `Text` that shows this as it stands: no maths, and a code for a character with no glyph."""
     text, families = "\n".join(map(printable, text.split("\n"))), ["sans-serif"]
-    if not text.isascii():
-        families += _installed_wide_fonts()
-        fonts = [font_manager.get_font(font_manager.findfont(font_manager.FontProperties([name]))) for name in families]
-        missing = {char for char in text if not char.isascii() and not any(f.get_char_index(ord(char)) for f in fonts)}
+    if missing := _not_in("sans-serif", {char for char in text if not char.isascii()}):
+        installed = font_manager.get_font_names()
+        if family := next((family for family in _WIDE_FONTS if family in installed), None):
+            families.append(family)
+            missing = _not_in(family, missing)
         text = "".join(char.encode("unicode_escape").decode() if char in missing else char for char in text)
     return {"text": text, "family": families, "parse_math": False, "usetex": False}
 
 
-@cache
-def _installed_wide_fonts() -> list[str]:
-    installed = set(font_manager.get_font_names())
-    return [name for name in _WIDE_FONTS if name in installed][:1]
+def _not_in(family: str, characters: set[str]) -> set[str]:
+    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties(family=[family])))
+    return {char for char in characters if not font.get_char_index(ord(char))}
 
 
 class Lettering(Artist):
@@ -125,8 +129,7 @@ class Lettering(Artist):
         room = characters - max(len(line) - len(NAME) for line in wording.split("\n") if NAME in line)
         whole = [printable(name)] if len(name) <= min(room, _NAME_WIDTHS[0]) else []
         shorter = (self._shortened(width)[name] for width in _NAME_WIDTHS if width <= room and width < len(name))
-        # A name that only a number tells from the others says nothing.
-        telling = takewhile(lambda form: could_stand_for(form, name), shorter)
+        telling = takewhile(lambda form: _still_tells(form, name), shorter)
         return (wording.replace(NAME, form) for form in chain(whole, telling))
 
     def _text(self, label: Label, words: str, spot: Spot, room: Bbox) -> Text:
@@ -146,6 +149,11 @@ class Lettering(Artist):
         )
         text.set_figure(self._ax.figure)
         return text
+
+
+def _still_tells(short: str, name: str) -> bool:
+    """Not if it is mostly gaps, or if only a number tells it from the others."""
+    return could_stand_for(short, name) and len(short) >= short.count(GAP) * _CHARACTERS_PER_GAP
 
 
 def _pixels(points: float, renderer: RendererBase) -> float:

@@ -1,4 +1,4 @@
-"""Drawing many four-sided shapes at once."""
+"""Drawing many shapes at once, as a few paths: far quicker than a patch for each."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -7,11 +7,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from numpy.typing import NDArray
 
 from groupinfo.report.palette import Paint
-from groupinfo.report.plots.frame import style_of
+from groupinfo.report.plots.frame import points, style_of
 
 Corners = Sequence[tuple[float, float]]
+
+_CROWD = 2000
+"""More than can be told apart along one side of a picture."""
+
+_SLIVER_POINTS = 0.6
 
 
 def box(left: float, bottom: float, right: float, top: float) -> Corners:
@@ -19,17 +25,44 @@ def box(left: float, bottom: float, right: float, top: float) -> Corners:
 
 
 def fill(ax: Axes, shapes: Iterable[tuple[Corners, Paint]], edge: float = 0.6, shift: float = 0) -> None:
-    """One path for each paint, in order of first use: far quicker to draw than a patch for each shape."""
+    """Four-sided shapes, moved right by `shift`, with their paints in order of first use. Set the limits first."""
     by_paint: dict[Paint, list[Corners]] = defaultdict(list)
     for corners, paint in shapes:
         by_paint[paint].append(corners)
-    for paint, polygons in by_paint.items():
-        path = Path.make_compound_path_from_polys(np.add(polygons, (shift, 0.0)))
+    spans = np.abs(ax.viewLim.size)
+    for paint, corners_of_each in by_paint.items():
+        polygons = np.add(corners_of_each, (shift, 0.0))
+        thin = (np.ptp(polygons, axis=1) / spans * points(ax) < _SLIVER_POINTS).any(axis=1)
+        slivers = _merged(polygons[thin], spans / _CROWD) if thin.sum() > _CROWD else polygons[thin]
+        # Slivers side by side would be all edge. One in the colour of the fill still keeps a lone sliver in sight.
+        _add(ax, slivers, Paint(paint.fill, paint.fill), edge)
+        if paint.hatch:
+            _add(ax, slivers, paint, 0)
+        _add(ax, polygons[~thin], paint, edge)
+
+
+def _merged(polygons: NDArray[np.float64], grain: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Boxes on a grid that cover the polygons. Of those that would look the same, one is left."""
+    low, high = np.floor(polygons.min(axis=1) / grain) * grain, np.ceil(polygons.max(axis=1) / grain) * grain
+    return np.array([box(*extent) for extent in np.unique(np.hstack([low, high]), axis=0).tolist()])
+
+
+def _add(ax: Axes, polygons: NDArray[np.float64], paint: Paint, edge: float) -> None:
+    for start in range(0, len(polygons), _CROWD):  # Agg refuses a path that crosses too many pixels.
+        path = Path.make_compound_path_from_polys(polygons[start : start + _CROWD])
         ax.add_artist(PathPatch(path, in_layout=False, joinstyle="round", **style_of(paint, edge)))
 
 
+def strokes(ax: Axes, segments: Sequence[Corners], colour: str, width: float, shift: float = 0) -> None:
+    ends = np.add(segments, (shift, 0.0)).reshape(-1, 2)
+    path = Path(ends, np.tile([Path.MOVETO, Path.LINETO], len(segments)))
+    ax.add_artist(PathPatch(path, in_layout=False, fill=False, color=colour, linewidth=width, capstyle="round"))
+
+
 def area(ax: Axes, steps: range, heights: Sequence[int], paint: Paint) -> None:
-    """A height for each step, filled down to zero."""
-    across = np.repeat(np.arange(steps.start, steps.stop + 1) - 0.5, 2)
-    path = Path(np.column_stack([across, [0, *np.repeat(np.array(heights, float), 2), 0]]))
-    ax.add_artist(PathPatch(path, in_layout=False, **style_of(paint, 0.7 if len(steps) < 1000 else 0.2)))
+    """A height for each step, filled down to zero. Steps too narrow to see show the highest of their neighbours."""
+    starts = np.arange(0, len(steps), 1 + 3 * len(steps) // (2 * _CROWD))
+    across = np.repeat(np.append(starts, len(steps)) + steps.start - 0.5, 2)
+    up = np.repeat(np.maximum.reduceat(np.array(heights, float), starts), 2)
+    path = Path(np.column_stack([across, np.pad(up, 1)]))
+    ax.add_artist(PathPatch(path, in_layout=False, **style_of(paint, 0.7 if len(steps) < 300 else 0.3)))

@@ -15,9 +15,8 @@ from groupinfo.report.plots.lettering import NAME, Label, Lettering, Spot
 from groupinfo.report.plots.view import View
 from groupinfo.units import format_size
 
-_WORKING, _WAITING = palette.QUIET, Paint("#5d7fa3", "#2f4f70")
+_WORKING, _WAITING = palette.QUIET, Paint("#7f99b5", "#40607f")
 _MOST_LIFETIMES = 6
-_LIFETIME_POINTS = 14
 
 
 def inches(view: View) -> tuple[float, float]:
@@ -28,16 +27,17 @@ def draw(view: View, ax: Axes) -> None:
     study, live, peak = view.study, view.live_bytes, view.peak
     top = ceiling(study, max(live))
     alive = sorted((b for b in study.plan.buffers if b.first <= peak <= b.last), key=lambda buffer: -buffer.size)
-    height = frame.points(ax)[1]
-    rows = min(len(alive), _MOST_LIFETIMES, int(height * 0.3 / _LIFETIME_POINTS))
-    share = (rows + 1) * _LIFETIME_POINTS / height
+    line = frame.TEXT_POINTS / frame.plot_height(ax)
+    rows = min(len(alive), _MOST_LIFETIMES, int(0.35 / line))
+    share = (rows + 1) * line * 0.85
+    roof = top * (1 - share) / (1 - share - line * 1.2)
 
     frame.bare(ax, "left", "bottom")
     frame.in_steps(ax, view)
-    frame.in_bytes(ax.yaxis, top)
-    ax.set_ylim(0, top * 1.14 / (1 - share))
+    frame.in_bytes(ax.yaxis, top, frame.plot_height(ax) * (1 - share))
+    ax.set_ylim(0, roof / (1 - share))
     ax.spines["left"].set_bounds(0, top)
-    ax.set_ylabel("live bytes", fontsize=frame.SMALL, y=(1 - share) / 2.28)
+    ax.set_ylabel("live bytes", fontsize=frame.SMALL, y=(1 - share - line) / 2)
 
     waiting = [max(0, total - working) for total, working in zip(live, _working_bytes(view))]
     shapes.area(ax, view.steps, live, _WORKING)
@@ -46,9 +46,9 @@ def draw(view: View, ax: Axes) -> None:
         shapes.area(ax, view.steps, waiting, _WAITING)
         key["held for a later step"] = _WAITING
     marks.draw_peak_line(ax, view)
-    Lettering(ax, [marks.draw_peak(ax, view, top * 1.14), *marks.draw_levels(ax, view, top)])
+    Lettering(ax, [marks.draw_peak(ax, view, top, roof), *marks.draw_levels(ax, view, top, roof)])
     _draw_lifetimes(ax.inset_axes((0, 1 - share, 1, share), sharex=ax, zorder=7), view, alive, rows)
-    frame.heading(ax, view, headline(study), small_print(study), key)
+    frame.heading(ax, view, headline(study), small_print(study), {**key, **marks.draw_unknowns(ax, view)})
 
 
 def _working_bytes(view: View) -> Iterator[int]:
@@ -76,10 +76,10 @@ def _draw_lifetimes(strip: Axes, view: View, alive: list[Buffer], rows: int) -> 
     frame.bare(strip)
     strip.set(ylim=(rows + 0.1, -1), yticks=[])
     strip.xaxis.set_visible(False)
-    strip.axvline(view.peak, color=palette.PEAK, linewidth=0.8, linestyle=":", ymax=rows / (rows + 1.1))
+    marks.draw_peak_line(strip, view, rows / (rows + 1.1))
     left, right = view.steps.start - 0.5, view.steps.stop - 0.5
     which = "" if rows == len(alive) else f": the {rows} largest of {len(alive):,}"
-    title = Label([f"alive at step {view.peak}{which}"], [Spot(left, -1, right, 0, "left")], "", 8, palette.MUTED)
+    title = Label([f"alive at step {view.peak:,}{which}"], [Spot(left, -1, right, 0, "left")], "", 8, palette.MUTED)
     steps, bars, labels = view.study.plan.steps, [], [title]
     op = steps[view.peak].op if steps else None
     for row, buffer in enumerate(alive[:rows]):
