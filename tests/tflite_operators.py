@@ -42,7 +42,7 @@ def build(name, dtype=None):
 
 def forget_results(model):
     """Take the results' shapes out of the file, so that only a rule can give them."""
-    for value in model.main.outputs:
+    for value in set(model.main.outputs) - set(model.main.inputs):
         model.main.tensors[value.index] |= {"shape": None, "has_rank": False}
     return model
 

@@ -8,10 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from groupinfo.graph import Tensor
+from groupinfo.graph.dims import ceil_div
+from groupinfo.graph.dtypes import BITS
 from groupinfo.ops import Node
 
 Sizes = tuple[int, ...]
 
+ALIGNMENT = 16
 _QUANTISED = ("int8", "int16")
 _NOTHING = Tensor("")
 
@@ -29,6 +32,11 @@ class Kernel:
     front_to_back: bool = False
     looks: int = 1
     """How often it opens each of its tensors while the model loads."""
+
+
+def aligned(size: int) -> int:
+    """The runtime starts every buffer at a multiple of 16."""
+    return ceil_div(int(size), ALIGNMENT) * ALIGNMENT
 
 
 def _operand(node: Node, index: int = 0) -> Tensor:
@@ -120,21 +128,57 @@ def _svdf_sums(node: Node) -> Sizes:
 
 
 def _detection_lists(node: Node) -> Sizes:
-    options, boxes = node.attr("vendor"), _elements(_operand(node), slice(1, 2))
-    kept, classes = int(options["max_detections"]), int(options.get("num_classes", 0))
-    words = (
-        4,
-        _elements(_operand(node, 1), slice(2, 3)),
-        1,
-        1,
-        kept,
-        kept,
-        1,
-        kept,
-        max(classes, kept),
-        min(boxes, kept),
-    )
+    boxes, scores = _elements(_operand(node), slice(1, 2)), _elements(_operand(node, 1), slice(2, 3))
+    kept, classes = _option(node, "max_detections"), _option(node, "num_classes")
+    words = 4, scores, 1, 1, kept, kept, 1, kept, max(classes, kept), min(boxes, kept)
     return boxes, *(4 * boxes * count for count in words)
+
+
+def _option(node: Node, name: str) -> int:
+    value = node.attr("vendor", {}).get(name)
+    return max(0, value) if isinstance(value, int) else 0
+
+
+def _width(tensor: Tensor) -> int:
+    return BITS.get(tensor.dtype or "", 0) // 8
+
+
+def _fft_state(node: Node) -> Sizes:
+    return (304 + 5 * _width(_operand(node)) * _option(node, "fft_length") // 2,)
+
+
+def _fft_frame(node: Node) -> Sizes:
+    return (_width(_operand(node)) * _option(node, "fft_length"),)
+
+
+def _ring(samples: int) -> int:
+    """A circular buffer, which holds each sample twice."""
+    return aligned(40 + 4 * samples)
+
+
+def _ring_for_each_row(node: Node, samples: int) -> Sizes:
+    rows = _elements(_operand(node), slice(-1))
+    return 8 * rows, 8 * rows, rows * _ring(samples)
+
+
+def _delay_lines(node: Node) -> Sizes:
+    return _ring_for_each_row(node, _elements(_operand(node), slice(-1, None)) + _option(node, "delay_length"))
+
+
+def _partial_frames(node: Node) -> Sizes:
+    step = _option(node, "frame_step") or 1
+    return _ring_for_each_row(node, ceil_div(_option(node, "frame_size"), step) * step)
+
+
+def _stacked_frames(node: Node) -> Sizes:
+    frames = _option(node, "stacker_left_context") + 1 + _option(node, "stacker_right_context")
+    return (_ring(frames * _option(node, "num_channels")),)
+
+
+def _overlapping_frames(node: Node) -> Sizes:
+    frames = _operand(node)
+    rows = _elements(frames, slice(-2))
+    return 8 * rows, rows * aligned(_width(frames) * _elements(frames, slice(-1, None)))
 
 
 def _pointwise(options: int = 0, data: int = 0, looks: int = 1) -> Kernel:
@@ -197,12 +241,33 @@ _KERNELS = {
 KERNELS = {kind: kernel for kinds, kernel in _KERNELS.items() for kind in kinds.split()}
 """By kind. The runtime has no kernel for any other, unless the application brings one."""
 
-_MIRROR_PAD = Kernel(4, 20, scratch=_mirror_indices)
-_UNMEASURED = Kernel(48, 128)
+CUSTOM_KERNELS = {
+    "CIRCULAR_BUFFER": Kernel(data=8),
+    "SignalDelay": Kernel(data=32, tables=_delay_lines),
+    "SignalEnergy": Kernel(data=8),
+    "SignalFftAutoScale": Kernel(),
+    "SignalFilterBank": Kernel(data=64, tables=lambda node: (8 + 8 * _option(node, "num_channels"),)),
+    "SignalFilterBankLog": Kernel(data=8),
+    "SignalFilterBankSpectralSubtraction": Kernel(data=56, tables=lambda node: (4 * _option(node, "num_channels"),)),
+    "SignalFilterBankSquareRoot": Kernel(),
+    "SignalFramer": Kernel(data=40, tables=_partial_frames),
+    "SignalIrfft": Kernel(data=32, tables=_fft_state),
+    "SignalOverlapAdd": Kernel(data=32, tables=_overlapping_frames),
+    "SignalPCAN": Kernel(data=4),
+    "SignalRfft": Kernel(data=48, tables=_fft_state, scratch=_fft_frame),
+    "SignalStacker": Kernel(data=56, tables=_stacked_frames),
+    "SignalWindow": Kernel(data=8),
+}
+"""The custom operators that come with the runtime, by name."""
+
+UNMEASURED = Kernel(48, 128)
 """An allowance for a kernel that the application brings: as much as all but a few of the runtime's own take."""
+
+_MIRROR_PAD = Kernel(4, 20, scratch=_mirror_indices)
 
 
 def kernel_of(node: Node) -> Kernel:
-    if node.op.kind == "pad" and node.attr("mode", "constant") != "constant":
+    op = node.op
+    if op.kind == "pad" and node.attr("mode", "constant") != "constant":
         return _MIRROR_PAD
-    return KERNELS.get(node.op.kind, _UNMEASURED)
+    return CUSTOM_KERNELS.get(op.type, UNMEASURED) if op.kind == "custom" else KERNELS.get(op.kind, UNMEASURED)

@@ -10,10 +10,9 @@ from itertools import zip_longest
 
 from groupinfo.graph import Model, Network, Role, Tensor
 from groupinfo.ops import Node
-from groupinfo.planning.tflite_kernels import KERNELS, kernel_of
+from groupinfo.planning.tflite_kernels import ALIGNMENT, UNMEASURED, aligned, kernel_of
 from groupinfo.schemas.tflite import SubgraphOrigin, TensorOrigin
 
-ALIGNMENT = 16
 TENSOR_BYTES = 24
 """What every tensor of the file adds to the tail, a constant too."""
 
@@ -69,8 +68,8 @@ def operator_bytes(node: Node) -> int:
 
 def unmeasured(model: Model) -> list[str]:
     """The operator types for which the runtime has no kernel that we know. Their needs are in no figure."""
-    ops = (op for network in model.main.walk() for op in network.ops)
-    return sorted({op.type for op in ops if op.kind not in KERNELS and op.kind != "barrier"})
+    nodes = (Node(op, network.tensors) for network in model.main.walk() for op in network.ops if op.kind != "barrier")
+    return sorted({node.op.type for node in nodes if kernel_of(node) is UNMEASURED})
 
 
 def persistent_bytes(model: Model, head: int) -> int:
@@ -85,23 +84,19 @@ def persistent_bytes(model: Model, head: int) -> int:
     unused = [t for t in spare if t.role is Role.ACTIVATION and (t.nbytes or 0) <= head]
 
     records = _SUBGRAPH * len(networks) + TENSOR_BYTES * tensors + _OPERATOR * len(nodes)
-    kernels = _aligned(_ALLOCATORS + records + sum(kernel_of(node).options for node in nodes))
+    kernels = aligned(_ALLOCATORS + records + sum(kernel_of(node).options for node in nodes))
     kernels += sum(map(_kernel_bytes, nodes)) + _resource_bytes(nodes)
-    tail = kernels + _aligned(_POINTER * requests) + sum(map(_state_bytes, _variables(networks, spare)))
+    tail = kernels + aligned(_POINTER * requests) + sum(map(_state_bytes, _variables(networks, spare)))
 
     requested = _REQUEST * (requests + _SPARE_REQUESTS)
-    lifetimes = _aligned(_POINTER * len(networks) + _LIFETIME * (tensors + requests))
+    lifetimes = aligned(_POINTER * len(networks) + _LIFETIME * (tensors + requests))
     copies = sum(len(group) for node in nodes if node.op.calls for group in passed_state(node))
     buffers = requests + copies + len(untouched) + sum(map(_is_placed, (*unused, *_computed(running))))
 
     preparing = kernels + requested + max(map(_opening_bytes, nodes), default=0)
     placing = tail + requested + lifetimes + _PLACEMENT * buffers
     loaded = tail + _interface_bytes(model.main) + max([head, *untouched])
-    return _aligned(max(preparing, placing, loaded)) - head
-
-
-def _aligned(size: int) -> int:
-    return -(-int(size) // ALIGNMENT) * ALIGNMENT
+    return aligned(max(preparing, placing, loaded)) - head
 
 
 def _is_file(network: Network) -> bool:
@@ -144,14 +139,14 @@ def _requests(node: Node) -> int:
 
 def _kernel_bytes(node: Node) -> int:
     kernel = kernel_of(node)
-    return _aligned(kernel.data) + sum(map(_aligned, kernel.tables(node)))
+    return aligned(kernel.data) + sum(map(aligned, kernel.tables(node)))
 
 
 def _resource_bytes(nodes: Iterable[Node]) -> int:
     """The resource variables and their index. Every subgraph has handles of its own on them."""
     handles = (node for node in nodes if node.op.kind == "variable_handle" and node.op.writes)
-    sizes = {node.attr("variable"): _aligned(node.output().nbytes or 0) for node in handles}
-    return ALIGNMENT + _aligned(_VARIABLE * len(sizes)) + sum(sizes.values()) if sizes else 0
+    sizes = {node.attr("variable"): aligned(node.output().nbytes or 0) for node in handles}
+    return ALIGNMENT + aligned(_VARIABLE * len(sizes)) + sum(sizes.values()) if sizes else 0
 
 
 def _variables(networks: Sequence[Network], spare: Iterable[Tensor]) -> Iterator[Tensor]:
@@ -168,7 +163,7 @@ def _variables(networks: Sequence[Network], spare: Iterable[Tensor]) -> Iterator
 def _state_bytes(tensor: Tensor) -> int:
     """A handle that is passed on to a subgraph is a number, whatever it stands for."""
     is_handle = isinstance(tensor.origin, TensorOrigin) and tensor.origin.dtype == "resource"
-    return _aligned(4 if is_handle else tensor.footprint or 0)
+    return aligned(4 if is_handle else tensor.footprint or 0)
 
 
 def _open_bytes(tensor: Tensor) -> int:
@@ -188,4 +183,4 @@ def _opening_bytes(node: Node) -> int:
 def _interface_bytes(main: Network) -> int:
     """The descriptions of the inputs and the outputs, which the application is handed."""
     ends = main.inputs, main.outputs
-    return sum(_aligned(_POINTER * len(end)) + sum(_aligned(_open_bytes(main.tensors[n])) for n in end) for end in ends)
+    return sum(aligned(_POINTER * len(end)) + sum(aligned(_open_bytes(main.tensors[n])) for n in end) for end in ends)

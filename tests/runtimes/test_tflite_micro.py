@@ -10,10 +10,10 @@ import flatbuffers
 import pytest
 from tflite_micro.python.tflite_micro.runtime import convert_bytearray_to_object
 
-from groupinfo.planning.tflite_kernels import KERNELS
+from groupinfo.planning.tflite_kernels import CUSTOM_KERNELS, KERNELS
 from sample_graphs.builders.tflite import ModelBuilder
 from sample_graphs.recipes.tflite import detector
-from tests import tflite_operators
+from tests import tflite_operators, tflite_signals
 from tests.runtimes import corpus, tflm
 from tests.tflite_files import exported, sized, written
 from tests.tflite_graphs import random_model
@@ -127,6 +127,14 @@ def test_kernel(kind):
     assert files
     assert False in shared or not KERNELS[kind].in_place
     assert True in shared or not KERNELS[kind].front_to_back
+
+
+@pytest.mark.parametrize("name", CUSTOM_KERNELS)
+def test_custom_kernel(name):
+    files = [data for samples in (16, 512) for other, data in tflite_signals.models(samples) if other == name]
+    assert files
+    for data in files:
+        prove(data)
 
 
 def test_every_kernel_is_listed_and_tried():
