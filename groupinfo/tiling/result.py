@@ -13,8 +13,6 @@ class Stretch:
     ops: tuple[str, ...]
     """Their names in the untiled model."""
     strips: int
-    keeps_halos: bool
-    """Whether the rows that two strips share are kept for the second, or computed again."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,145 @@
+"""How each sort of operator runs on a strip: the rows that it makes and needs, and the operator that does it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from groupinfo.graph import Op, Tensor
+from groupinfo.ops.window import Slide
+from groupinfo.tiling.draft import Draft, Piece
+from groupinfo.tiling.rows import Layout, Rows
+
+Reach = tuple[Rows, Sequence[Rows]]
+"""The rows that a copy of the operator makes, which include those asked for, and what it reads of each operand."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """Each row of the results comes from the same row of the operands."""
+
+    op: Op
+    operands: tuple[Tensor, ...]
+    """Those that are cut into rows. Every strip reads any others whole."""
+    results: tuple[Tensor, ...]
+
+    @property
+    def whole(self) -> set[str]:
+        return set(self.op.reads).difference(operand.name for operand in self.operands)
+
+    def reach(self, rows: Rows) -> Reach:
+        return rows, [rows] * len(self.operands)
+
+    def emit(self, draft: Draft, made: Rows, pieces: Sequence[Piece]) -> list[Piece]:
+        """Add the operator for one strip. `pieces` has those of the operands of which it needs any rows."""
+        results = [draft.piece(result, made) for result in self.results]
+        names = {piece.whole.name: piece.name for piece in pieces}
+        inputs, outputs = tuple(names.get(name, name) for name in self.op.inputs), tuple(r.name for r in results)
+        draft.add(replace(self.op, inputs=inputs, outputs=outputs), self._params(made, draft.shape(results[0])))
+        return results
+
+    def _params(self, made: Rows, shape: Sequence[int]) -> Mapping[str, Any]:
+        """The parameters that depend on the strip."""
+        return {"shape": shape} if self.op.kind == "reshape" else {}
+
+
+@dataclass(frozen=True, eq=False)
+class Sliding(Rule):
+    """A window that needs no padding."""
+
+    slide: Slide
+
+    def reach(self, rows: Rows) -> Reach:
+        stride = self.slide.stride
+        return rows, [Rows(rows.lo * stride, (rows.hi - 1) * stride + self.slide.span).only_if(rows.some)]
+
+
+@dataclass(frozen=True, eq=False)
+class SamePadded(Rule):
+    """A window that pads each strip as it pads the whole. The rows next to a cut come out wrong, and go unused."""
+
+    slide: Slide
+
+    def reach(self, rows: Rows) -> Reach:
+        # SAME padding depends on the height modulo the stride, so the strip keeps both that and its phase.
+        size, stride, before = self.slide.size, self.slide.stride, self.slide.before
+        first = np.maximum(rows.lo * stride - before, 0) // stride
+        unread = np.maximum(size - ((rows.hi - 1) * stride - before + self.slide.span), 0) // stride
+        made, read = Rows(first, self.slide.count - unread), Rows(first * stride, size - unread * stride)
+        return made.only_if(rows.some), [read.only_if(rows.some)]
+
+
+@dataclass(frozen=True, eq=False)
+class Padding(Rule):
+    pads: tuple[tuple[int, int], ...]
+
+    def reach(self, rows: Rows) -> Reach:
+        # A strip of nothing but padding takes the nearest real row along, as an operand cannot be empty.
+        axis, height, _ = Layout.of(self.operands[0])
+        top = self.pads[axis][0]
+        made = Rows(np.minimum(rows.lo, top + height - 1), np.maximum(rows.hi, top + 1)).only_if(rows.some)
+        return made, [made.shifted(-top).within(0, height)]
+
+    def _params(self, made: Rows, shape: Sequence[int]) -> Mapping[str, Any]:
+        axis, height, _ = Layout.of(self.operands[0])
+        pads, top = list(self.pads), self.pads[axis][0]
+        pads[axis] = (max(top - made.lo, 0), max(made.hi - top - height, 0))
+        return {"pads": pads}
+
+
+@dataclass(frozen=True, eq=False)
+class Spreading(Rule):
+    """Row `r` of the operand adds to `span` rows of the result, from `r * stride - before` on."""
+
+    stride: int
+    span: int
+    before: int
+
+    def reach(self, rows: Rows) -> Reach:
+        height, stride = Layout.of(self.operands[0]).height, self.stride
+        read = Rows((rows.lo + self.before - self.span) // stride + 1, (rows.hi - 1 + self.before) // stride + 1)
+        read = read.within(0, height)
+        overhang = Layout.of(self.results[0]).height - height * stride
+        return Rows(read.lo * stride, read.hi * stride + overhang).only_if(read.some), [read]
+
+    def _params(self, made: Rows, shape: Sequence[int]) -> Mapping[str, Any]:
+        sizes = {"output_shape": shape, "sizes": shape[1:3]}
+        return {role: values for role, values in sizes.items() if role in self.op.params}
+
+
+@dataclass(frozen=True, eq=False)
+class Cropping(Rule):
+    """A slice in steps of one. A strip needs no operator for it if only rows are taken."""
+
+    begin: tuple[int, ...]
+
+    def reach(self, rows: Rows) -> Reach:
+        return rows, [rows.shifted(self.begin[Layout.of(self.results[0]).axis])]
+
+    def emit(self, draft: Draft, made: Rows, pieces: Sequence[Piece]) -> list[Piece]:
+        (source,), (result,) = pieces, self.results
+        axis, _, row_bytes = Layout.of(result)
+        if row_bytes == Layout.of(source.whole).row_bytes:
+            return [Piece(source.name, result, made)]
+        return [draft.slice(source, draft.piece(result, made), (*self.begin[:axis], 0, *self.begin[axis + 1 :]))]
+
+
+@dataclass(frozen=True, eq=False)
+class Stacking(Rule):
+    """A concat along the rows."""
+
+    def reach(self, rows: Rows) -> Reach:
+        needs, top = [], 0
+        for operand in self.operands:
+            height = Layout.of(operand).height
+            needs.append(rows.shifted(-top).within(0, height))
+            top += height
+        return rows, needs
+
+    def emit(self, draft: Draft, made: Rows, pieces: Sequence[Piece]) -> list[Piece]:
+        members, top = [], made.lo
+        for piece in pieces:
+            members.append(Piece(piece.name, self.results[0], Rows(top, top + piece.rows.height)))
+            top += piece.rows.height
+        return [draft.join(members)]
