@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from groupinfo.graph import Role
+from groupinfo.graph import Model, Role
 from groupinfo.planning import PlanOptions, plan_memory
 from groupinfo.study import Progress, Study
 
@@ -28,6 +28,11 @@ class Advice:
     tensor: str | None = None
 
 
+def is_cheap(study: Study) -> bool:
+    """Decided by size and never by the clock, so that the output does not depend on the machine."""
+    return len(study.plan.steps) <= CHEAP_STEPS and study.tiled is None
+
+
 def advise(study: Study, try_tiling: bool = False, progress: Progress | None = None) -> list[Advice]:
     """Up to three changes, the best first. None for a plan with unknown sizes, whose figures prove nothing."""
     plan = study.plan
@@ -38,7 +43,10 @@ def advise(study: Study, try_tiling: bool = False, progress: Progress | None = N
         return Advice(action, condition, total, plan.total_bytes - total, tensor)
 
     def total_with(changes: dict[str, Any]) -> int:
-        return plan_memory(study.model, replace(plan.options, **changes), study.groups).total_bytes
+        options = replace(plan.options, **changes)
+        if study.tiled:  # Other options call for other strips.
+            return _tiled_total(study.tiled.untiled, options, study.budget, progress)
+        return plan_memory(study.model, options, study.groups).total_bytes
 
     def meets_budget(advice: Advice) -> bool:
         return not study.fits and advice.total_bytes <= (study.budget or 0)
@@ -54,12 +62,16 @@ def advise(study: Study, try_tiling: bool = False, progress: Progress | None = N
         total = _arena_without(study, waiting) + plan.persistent_bytes
         found.append(advice("keep outside the arena", "as it waits across the peak", total, waiting))
     if try_tiling and study.can_tile:
-        from groupinfo.tiling import tile
-
-        total = tile(study.model, plan.options, None, progress).plan.total_bytes
+        total = _tiled_total(study.model, plan.options, None, progress)
         found.append(advice("--tile", "by cutting operators into strips", total))
     worth = [one for one in found if one.saved_bytes > _WORTH_TELLING * plan.total_bytes or meets_budget(one)]
     return sorted(worth, key=lambda one: one.total_bytes)[:_MOST]
+
+
+def _tiled_total(model: Model, options: PlanOptions, budget: int | None, progress: Progress | None) -> int:
+    from groupinfo.tiling import tile
+
+    return tile(model, options, budget, progress).plan.total_bytes
 
 
 def _levers(options: PlanOptions) -> Iterator[tuple[str, str, dict[str, Any]]]:

@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from groupinfo.advice import CHEAP_STEPS, Advice, advise
+from groupinfo.advice import Advice, advise, is_cheap
 from groupinfo.errors import UsageError
 from groupinfo.exporters import export, format_of
 from groupinfo.exporters.output import atomic_output
@@ -107,7 +107,7 @@ def _tiled(
     if tiling.stretches and model.path:
         write_tflite(tiling.model, tiling.plan, file := io.BytesIO())
         growth = file.tell() - model.path.stat().st_size
-    tiled = Tiled(tiling.before, len(tiling.stretches), tiling.macs, tiling.extra_macs, growth, tiling.obstacle)
+    tiled = Tiled(model, tiling.before, len(tiling.stretches), tiling.macs, tiling.extra_macs, growth, tiling.obstacle)
     groups = tuple(find_groups(tiling.model, group_ops))
     return Study(tiling.model, groups, tiling.plan, budget, tiled)
 
@@ -167,13 +167,13 @@ class Analysis:
     @cached_property
     def advice(self) -> list[Advice]:
         """Up to three changes that would shrink the arena, each planned in full. `advice=True` tries tiling too."""
-        if self._progress and len(self.study.plan.steps) > CHEAP_STEPS:
+        if self._progress and not is_cheap(self.study):
             self._progress("looking for savings", 0, 0)
         return advise(self.study, try_tiling=bool(self._wants_advice), progress=self._progress)
 
     def summary(self) -> Screen:
         """What the `analyze` command prints."""
-        return summary(self.study, self._advice_if(len(self.study.plan.steps) <= CHEAP_STEPS))
+        return summary(self.study, self._advice_if(is_cheap(self.study)))
 
     def caveats(self) -> Screen:
         """The summary's assumptions, unknown sizes, tiling and budget, for showing beside something else."""

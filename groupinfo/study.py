@@ -13,8 +13,9 @@ Progress = Callable[[str, int, int], None]
 
 @dataclass(frozen=True, slots=True)
 class Tiled:
-    """What tiling cost, and the plan that it started from."""
+    """What tiling cost, and the model and plan that it started from."""
 
+    untiled: Model = field(repr=False)
     before: Plan
     stretches: int
     macs: int

@@ -61,4 +61,4 @@ class Program(click.Group):
 def _command_to_paste(words: list[str], error: OpenInputsError) -> str:
     missing = [word for option, values in error.options.items() for value in values for word in (option, value)]
     blanks = "N and DIMS" if any(word.endswith("=DIMS") for word in missing) else "N"
-    return f"Put your sizes in place of {blanks}, and run:\n  {shlex.join([*words, *missing])}"
+    return f"Put your sizes in place of each {blanks}, and run:\n  {shlex.join([*words, *missing])}"

@@ -40,7 +40,7 @@ def show_groups(screen: Screen, groups: Sequence[Group], plan: Plan, most_member
             )
     screen.table("<>><", rows, header=("group and members", "size", "member input", ""))
     for reason, number in reasons.items():
-        screen.note(f"({number}) {reason}")
+        screen.note(reason, f"({number})")
 
 
 def outsiders(group: Group) -> int:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from groupinfo.advice import Advice
-from groupinfo.planning import Plan
+from groupinfo.planning import Plan, PlanOptions
 from groupinfo.report.screen import Cell, Screen
 from groupinfo.report.wording import brief, change, count, operator, percent, precise_size
 from groupinfo.study import Study
@@ -52,7 +52,7 @@ def plan_flags(plan: Plan) -> str:
         "--overlap": options.overlap,
         "--keep-order": options.keep_order,
         "--keep-inputs": options.keep_inputs,
-        f"--align {options.align}": options.align != 16,
+        f"--align {options.align}": options.align != PlanOptions().align,
     }
     return " ".join(flag for flag, given in flags.items() if given)
 
@@ -74,11 +74,9 @@ def show_total(screen: Screen, study: Study) -> None:
 def show_unknown(screen: Screen, study: Study) -> None:
     if cause := study.plan.unknown:
         missing = sum(tensor.footprint is None for tensor in study.tensors)
-        if missing:
-            screen.say(
-                "Unknown", f"the size of {count(missing, 'tensor')}, so totals are lower limits. First cause:", "yellow"
-            )
-        screen.say("" if missing else "Unknown", cause, "yellow")
+        what = f"the size of {count(missing, 'tensor')}" if missing else "a size"
+        screen.say("Unknown", f"{what}, so totals are lower limits. First cause:", "yellow")
+        screen.say("", cause, "yellow")
         if len(study.model.main.outputs) > 1:
             screen.say("", "--output NAME leaves out whatever that result does not need")
 
@@ -135,41 +133,40 @@ def show_tiling(screen: Screen, study: Study) -> None:
         fits = study.budget is not None and study.fits
         screen.say("Tiling", f"changes nothing: {'the model fits as it is' if fits else 'no cut saves memory'}")
     else:
-        stretches = "1 stretch" if tiled.stretches == 1 else f"{tiled.stretches} stretches"
-        memory = f"{format_size(before.total_bytes)} -> {format_size(after.total_bytes)}"
-        screen.say(
-            "Tiling", f"{memory}; {stretches} cut into strips, {len(before.steps):,} -> {len(after.steps):,} steps"
-        )
+        stretches = f"{tiled.stretches} stretch{'es' * (tiled.stretches > 1)} in strips"
+        memory = f"{format_size(before.total_bytes)} before, {format_size(after.total_bytes)} after"
+        screen.say("Tiling", f"{memory}; {stretches}, {len(after.steps) - len(before.steps):+,} steps")
         macs = f"{tiled.extra_macs:+,} multiply-accumulates ({percent(abs(tiled.extra_macs), tiled.macs)})"
         screen.say("", f"{macs}, file {change(tiled.extra_file_bytes)}")
-    if tiled.obstacle:
+    if tiled.obstacle and not (study.fits and tiled.stretches):
         screen.say("", f"in the way: {tiled.obstacle}")
 
 
-def budget_verdict(study: Study) -> str:
-    """Needed, available, excess and where, as one paragraph."""
-    plan, budget = study.plan, study.budget or 0
-    needed, spare = f"{at_least(plan)}{plan.total_bytes:,} bytes needed", budget - plan.total_bytes
-    if study.fits:
-        return f"fits: {needed}, {budget:,} available, {spare:,} to spare"
-    if spare >= 0:
-        return f"cannot be shown to hold: {needed}, {budget:,} available, and some sizes are unknown"
-    verdict = f"exceeded: {needed}, {budget:,} available, {at_least(plan)}{-spare:,} over"
-    if plan.peak_step is None:
-        return verdict
-    over = sum(step.live_bytes + plan.persistent_bytes > budget for step in plan.steps)
-    where = f"step {plan.peak_step}, {operator(plan.steps[plan.peak_step].op)}"
-    if not over:
-        return f"{verdict}. No step needs that much: the excess is lost between buffers. The peak is {where}"
-    return f"{verdict}. Over at {over:,} of {count(len(plan.steps), 'step')}, the most at {where}"
-
-
 def show_budget(screen: Screen, study: Study) -> None:
-    if study.budget is not None:
-        first, _, where = budget_verdict(study).partition(". ")
-        screen.say("Budget", first, "green" if study.fits else "bold red")
-        if where:
-            screen.say("", where)
+    """Needed, available, the excess and where it arises."""
+    plan, budget = study.plan, study.budget
+    if budget is None:
+        return
+    figures = f"{at_least(plan)}{plan.total_bytes:,} bytes needed, {budget:,} available"
+    excess = plan.total_bytes - budget
+    if study.fits:
+        screen.say("Budget", f"fits: {figures}, {-excess:,} to spare", "green")
+    elif excess <= 0:
+        screen.say("Budget", f"cannot be shown to hold, as sizes are unknown: {figures}", "bold red")
+    else:
+        screen.say("Budget", f"exceeded: {figures}, {excess:,} over", "bold red")
+        if plan.steps:
+            screen.say("", _where_over(plan, budget))
+
+
+def _where_over(plan: Plan, budget: int) -> str:
+    peak = plan.peak_step or 0
+    where = f"step {peak}, {operator(plan.steps[peak].op)}"
+    if plan.persistent_bytes > budget:
+        return f"the {terms(plan).persistent} alone is too much; the peak is at {where}"
+    if over := sum(step.live_bytes + plan.persistent_bytes > budget for step in plan.steps):
+        return f"at {over:,} of {count(len(plan.steps), 'step')}, and most at {where}"
+    return f"no step needs that much: it is lost between buffers; the peak is at {where}"
 
 
 def show_advice(screen: Screen, study: Study, advice: Sequence[Advice] | None) -> None:

@@ -50,15 +50,11 @@ class Screen:
 
     def say(self, label: str, text: str, style: str = "") -> None:
         """A paragraph beside its label. An empty label continues the one before."""
-        grid = Table.grid()
-        grid.add_column(width=_LABEL_WIDTH, style="bold")
-        grid.add_column(overflow="fold")
-        grid.add_row(Text(label), Text(printable(text), style))
-        self._parts.append(grid)
+        self._hang(Text(label, "bold"), _LABEL_WIDTH, Text(printable(text), style))
 
-    def note(self, text: str) -> None:
-        """A line under a table."""
-        self._parts.append(Padding.indent(Text(printable(text)), _INDENT))
+    def note(self, text: str, mark: str = "") -> None:
+        """A line under a table, or with a `mark` a footnote."""
+        self._hang(Text(" " * _INDENT + mark), _INDENT + len(mark) + bool(mark), Text(printable(text)))
 
     def table(self, align: str, rows: Sequence[Sequence[Cell]], header: Sequence[str] = ()) -> None:
         """`align` has `<` or `>` for each column. A column of names takes the room that the others leave."""
@@ -100,6 +96,13 @@ class Screen:
         )
         console.print(*self._parts)
         return _TRAILING_SPACE.sub("", stream.getvalue()).strip("\n")
+
+    def _hang(self, label: Text, indent: int, text: Text) -> None:
+        grid = Table.grid()
+        grid.add_column(width=indent)
+        grid.add_column(overflow="fold")
+        grid.add_row(label, text)
+        self._parts.append(grid)
 
     def __repr__(self) -> str:
         return self.text()

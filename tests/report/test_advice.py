@@ -46,3 +46,9 @@ def test_a_large_model_is_advised_only_on_request_or_over_budget():
     assert offer not in str(groupinfo.analyze(large, budget=1))
     assert offer not in str(groupinfo.analyze(fork()))
     assert offer in str(groupinfo.analyze(fork(), advice=False))
+
+
+def test_advice_on_a_tiled_model_tiles_it_again():
+    path = SAMPLES / "detector_int8.tflite"
+    advice = advised(groupinfo.analyze(path, tile=True))["--overlap"]
+    assert advice.total_bytes == groupinfo.analyze(path, tile=True, overlap=True).total_bytes

@@ -88,3 +88,8 @@ def test_what_is_no_size_is_refused(budget):
 
 def test_sizes_are_formatted():
     assert list(map(format_size, (912, 49152, 8297856, -2048))) == ["912 B", "48.0 KiB", "7.91 MiB", "-2.00 KiB"]
+
+
+def test_a_part_of_a_graph_can_be_exported(tmp_path):
+    groupinfo.analyze(groupinfo.load(fork()).subgraph(["a", "b", "joined"])).export(tmp_path / "part.ms")
+    assert groupinfo.CGroupInfo(tmp_path / "part.ms").group_size == {"joined": 192, "group_input": 64}
