@@ -14,17 +14,37 @@ class AtMost(int):
 
     __array_priority__ = 1  # Or a numpy integer on the left would turn the bound into a plain number.
 
+    natural = True
+    """Whether it is known not to be negative. A size is, but what is computed from one may not be."""
+    _completes: tuple[int, int] | None = None
+    """`(n, total)` if it is `total - n`. That keeps the size exact where a detector pads its survivors."""
+
     def __repr__(self) -> str:
         return f"<={int(self)}"
 
     def _bound(self, other: int, result: int) -> int:
-        return Open() if isinstance(self, Open) or isinstance(other, Open) else AtMost(result)
+        if isinstance(self, Open) or isinstance(other, Open):
+            return Open()
+        return _new_bound(result, self.natural and is_natural(other))
 
     def __add__(self, other: int) -> int:
+        for a, b in ((self, other), (other, self)):
+            if isinstance(a, AtMost) and a._completes and a._completes[0] is b:
+                return a._completes[1]
         return self if is_exactly(other, 0) else self._bound(other, int(self) + int(other))
 
     def __sub__(self, other: int) -> int:
-        return Open() if isinstance(other, AtMost) else self + -other
+        return other.__rsub__(self) if isinstance(other, AtMost) else self + -other
+
+    def __rsub__(self, total: int) -> int:
+        if total is self:
+            return 0
+        total = total if isinstance(total, AtMost) else int(total)
+        if not self.natural or isinstance(total, Open):
+            return Open()
+        rest = _new_bound(total, not isinstance(total, AtMost) and self <= total)
+        rest._completes = self, total
+        return rest
 
     def __mul__(self, other: int) -> int:
         if is_exactly(other, 1):
@@ -46,12 +66,13 @@ class AtMost(int):
     __radd__ = __add__
     __rmul__ = __mul__
     # An upper bound on the operand says nothing about these results.
-    __rsub__ = __rfloordiv__ = __mod__ = __rmod__ = __neg__ = __abs__ = _unbounded
+    __rfloordiv__ = __mod__ = __rmod__ = __neg__ = __abs__ = _unbounded
 
 
 class Open(AtMost):
     """A dimension with no known bound. In a model file it may have a name, such as `batch`."""
 
+    natural = False
     name: str | None
 
     def __new__(cls, name: str | None = None) -> "Open":
@@ -75,6 +96,10 @@ def is_exactly(dim: int, number: int) -> bool:
     return dim == number and not isinstance(dim, AtMost)
 
 
+def is_natural(dim: int) -> bool:
+    return dim.natural if isinstance(dim, AtMost) else dim >= 0
+
+
 def is_exact(shape: Iterable[int]) -> bool:
     for dim in shape:  # noqa: SIM110 - three times as fast as all(), and every tensor passes through here
         if isinstance(dim, AtMost):
@@ -91,17 +116,35 @@ def at_most(dim: int) -> int:
     return Open() if isinstance(dim, Open) else AtMost(dim)
 
 
+def _new_bound(limit: int, natural: bool) -> AtMost:
+    if isinstance(limit, Open):
+        return Open()
+    bound = AtMost(limit)
+    bound.natural = natural
+    return bound
+
+
 def smaller(a: int, b: int) -> int:
-    return min(a, b) if a is b or is_exact((a, b)) else at_most(min(a, b))
+    low, high = sorted((a, b), key=lambda dim: (dim, not isinstance(dim, AtMost)))
+    if a is b or not isinstance(high, AtMost):
+        return low
+    return _new_bound(low, is_natural(a) and is_natural(b))
 
 
 def larger(a: int, b: int) -> int:
-    return max(a, b) if a is b or is_exact((a, b)) else at_most(max(a, b))
+    if a is b or is_exact((a, b)):
+        return max(a, b)
+    for dim, other in ((a, b), (b, a)):
+        if is_exactly(other, 0) and is_natural(dim):
+            return dim
+    return _new_bound(max(a, b), is_natural(a) or is_natural(b))
 
 
 def either(a: int, b: int) -> int:
     """The dimension of a tensor that has one of these two, as after a branch."""
-    return a if a is b or (a == b and is_exact((a, b))) else at_most(max(a, b))
+    if a is b or (a == b and is_exact((a, b))):
+        return a
+    return _new_bound(max(a, b), is_natural(a) and is_natural(b))
 
 
 def ceil_div(dim: int, divisor: int) -> int:

@@ -16,6 +16,7 @@ from groupinfo.graph.dims import (
     is_bounded,
     is_exact,
     is_exactly,
+    is_natural,
     larger,
     smaller,
     stored_shape,
@@ -30,6 +31,7 @@ OPERATIONS = [
     (either, lambda a, b: a),
     (either, lambda a, b: b),
 ]
+SIGNED = (operator.add, operator.sub, smaller, larger, either)
 
 
 def _operand(rng, depth):
@@ -40,7 +42,8 @@ def _operand(rng, depth):
     while True:
         (a, real_a), (b, real_b) = _operand(rng, depth - 1), _operand(rng, rng.randrange(depth))
         ours, real = rng.choice(OPERATIONS)
-        if real_b and real(real_a, real_b) >= 0:
+        # A product or a quotient is only ever taken of sizes.
+        if ours in SIGNED or min(real_a, real_b - 1) >= 0:
             return ours(a, b), real(real_a, real_b)
 
 
@@ -53,6 +56,7 @@ def test_an_expression_is_exact_or_bounds_every_run():
         if type(dim) is int and dim != real:
             pytest.fail(f"{dim} is claimed to be exact, and is {real}")
         assert real <= dim
+        assert real >= 0 or not is_natural(dim)
     assert kinds == {int, AtMost, Open}
 
 
@@ -71,7 +75,10 @@ def test_an_expression_is_exact_or_bounds_every_run():
         (either(3, 5), "<=5"),
         (either(5, 5), "5"),
         (Open() * 0, "0"),
-        (20 - AtMost(10), "?"),
+        (20 - AtMost(10), "<=20"),
+        (AtMost(20) - AtMost(10), "<=20"),
+        (20 - (AtMost(10) - 5), "?"),
+        (20 - Open(), "?"),
         (20 // AtMost(10), "?"),
         (AtMost(10) * -1, "?"),
         (AtMost(10) + Open(), "?"),
@@ -86,6 +93,12 @@ def test_a_dimension_that_is_only_passed_on_stays_the_same_value():
     dim = AtMost(7)
     assert all(same is dim for same in (dim + 0, 1 * dim, dim // 1, dim - 0, either(dim, dim), smaller(dim, dim)))
     assert either(dim, AtMost(7)) is not dim
+
+
+def test_padding_a_bound_up_to_a_total_gives_that_total():
+    kept = AtMost(100)
+    missing = 100 - smaller(larger(kept, 0), 100)
+    assert format_shape((kept + missing, missing + kept, kept - kept, AtMost(100) + missing)) == "[100,100,0,<=200]"
 
 
 def test_a_bound_is_not_taken_for_its_number():
