@@ -14,7 +14,7 @@ from pathlib import Path
 import mindspore_lite as lite
 import numpy as np
 
-SECONDS_FOR_A_JOB = 60
+SECONDS_FOR_A_JOB = int(os.environ.get("GROUPINFO_LITE_SECONDS", "60"))
 
 
 def run(job):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import BinaryIO
 
+from groupinfo.exporters.ms.handover import with_handovers
 from groupinfo.exporters.ms.metagraph import write_metagraph
 from groupinfo.exporters.ms.pipeline import convert
 from groupinfo.exporters.ms.placing import placed
@@ -32,7 +33,7 @@ def write_ms(model: Model, options: PlanOptions, stream: BinaryIO, progress: Pro
     before = Study.of(model, options)
     progress("planning", 1, 2)
     after = Study.of(infer(converted, inline=False), options)
-    subgraphs = placed(converted, after)
+    subgraphs = with_handovers(placed(converted, after))
 
     nodes = write_metagraph(model.format, subgraphs, after.plan.arena_bytes, stream, progress)
     source = model.source[0] if model.source else model

@@ -4,12 +4,11 @@ import math
 from dataclasses import replace
 
 from groupinfo.exporters.ms.builder import Builder, Inexpressible, dims, expressible, operands, rank
-from groupinfo.exporters.ms.rewriting import Replacement, Rule, rewrite
+from groupinfo.exporters.ms.rewriting import Replacement, Rule, refused, rewrite
 from groupinfo.exporters.ms.spelling import is_opaque
 from groupinfo.graph import Network, Quantization, Tensor
 from groupinfo.ops import OPERATORS, Node, Trait
 from groupinfo.ops.node import shape_of
-from groupinfo.planning.bodies import restarted
 
 _HIGHEST_RANK = 6
 _WHOLE_NUMBERS = Quantization((1.0,), (0,))
@@ -48,7 +47,13 @@ _TO_NCHW, _TO_NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
 
 
 def fit_kernels(network: Network) -> Network:
-    return rewrite(rewrite(network, _in_a_supported_type), _without_faults)
+    ops = (
+        refused(op, "it recurses, and the runtime has no stack")
+        if op.attrs.get("tail") and op.outputs != network.outputs
+        else op
+        for op in network.ops
+    )
+    return rewrite(rewrite(replace(network, ops=tuple(ops)), _in_a_supported_type), _without_faults)
 
 
 def _data_operands(node: Node) -> slice:
@@ -140,12 +145,11 @@ def _prelu(builder: Builder, node: Node) -> Replacement:
 
 
 def _call(builder: Builder, node: Node) -> Replacement:
-    """A call runs only if it leads to a Switch. So a plain one is a Switch between a function and the same again."""
-    (call,) = node.op.calls
-    if call.body is None or restarted(call.body):
+    """Calls run only in a model with a Switch. Away from loops, one is a Switch between a function and itself."""
+    if node.attr("looping"):
         return None
     always = builder.constant(True, "bool", "always")
-    return replace(node.op, kind="branch", inputs=(always.name,), calls=(call, call))
+    return replace(node.op, kind="branch", inputs=(always.name,), calls=node.op.calls * 2)
 
 
 _WORKAROUNDS: dict[str, Rule] = {"reduce_max": _reduce_max, "select": _select, "prelu": _prelu, "call": _call}

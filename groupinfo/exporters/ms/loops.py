@@ -17,15 +17,15 @@ Names = Sequence[str]
 
 @dataclass(slots=True)
 class _Draft:
-    """Operators being written down. Their names start with that of the loop."""
+    """Operators being written down."""
 
-    name: str
+    prefix: str
     loop: Op
     ops: list[Op] = field(default_factory=list)
     tensors: dict[str, Tensor] = field(default_factory=dict)
 
     def many(self, kind: str, count: int, inputs: Names = (), attrs: Any = None, **fields: Any) -> tuple[str, ...]:
-        name = f"{self.name}/{kind}_{len(self.ops)}"
+        name = f"{self.prefix}{kind}_{len(self.ops)}"
         outputs = tuple(f"{name}:{index}" for index in range(count))
         self.ops.append(Op(name, kind, self.loop.type, tuple(inputs), outputs, attrs or {}, **fields))
         return outputs
@@ -37,12 +37,12 @@ class _Draft:
         return self.many("call", count, calls=(Call(function, tuple(arguments)),))
 
     def constant(self, value: int | bool) -> str:
-        name, array = f"{self.name}/constant_{len(self.tensors)}", np.array(value)
+        name, array = f"{self.prefix}constant_{len(self.tensors)}", np.array(value)
         self.tensors[name] = Tensor(name, array.dtype.name, (), Role.CONSTANT, Data.of(array))
         return name
 
-    def function(self, inputs: Names, outputs: Names) -> Network:
-        return Network(self.name, tuple(self.ops), self.tensors, tuple(inputs), tuple(outputs))
+    def function(self, name: str, inputs: Names, outputs: Names) -> Network:
+        return Network(name, tuple(self.ops), self.tensors, tuple(inputs), tuple(outputs))
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,9 +94,9 @@ def _without_loops(
         if op.kind not in _LOOPS or op.calls[0].function in ragged:
             ops.append(op)
             continue
-        caller = _Draft(op.name, op)
+        caller = _Draft(f"{op.name}/", op)
         loop = _LOOPS[op.kind](caller, op, len(functions[op.calls[-1].function].outputs))
-        header = f"{op.name}/loop_{len(parts) // 3}"
+        header = f"loop_{len(parts) // 3}"
         parts |= {function.name: function for function in _recursion(loop, header, op)}
         last = caller.call(header, [*loop.first, *loop.fixed], len(loop.first))
         caller.ops[-1] = replace(caller.ops[-1], name=op.name, after=op.after)
@@ -111,11 +111,15 @@ def _recursion(loop: _Loop, name: str, op: Op) -> list[Network]:
     carried = [f"carried_{index}" for index in range(len(loop.first))]
     fixed = [f"fixed_{index}" for index in range(len(loop.fixed))]
     state = (*carried, *fixed)
-    header, step, end = (_Draft(name + part, op) for part in ("", "/step", "/exit"))
-    calls = (Call(step.name, state), Call(end.name, tuple(carried)))
+    header, step, end = (_Draft("", op) for _ in range(3))
+    calls = (Call(f"{name}/step", state), Call(f"{name}/exit", tuple(carried)))
     chosen = header.many("branch", len(carried), [loop.goes_on(header, carried, fixed)], calls=calls)
     again = step.call(name, [*loop.step(step, carried, fixed), *fixed], len(carried))
-    return [header.function(state, chosen), step.function(state, again), end.function(carried, carried)]
+    return [
+        header.function(name, state, chosen),
+        step.function(f"{name}/step", state, again),
+        end.function(f"{name}/exit", carried, carried),
+    ]
 
 
 def _while(_: _Draft, op: Op, returned: int) -> _Loop:

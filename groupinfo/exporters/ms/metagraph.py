@@ -33,7 +33,7 @@ def write_metagraph(
     if arena_bytes > _LARGEST_FILE:
         raise ExportError(f"the arena has {arena_bytes:,} bytes, and a .ms holds offsets below 2 GiB only")
     tables = _Tables([subgraph.network.name for subgraph in subgraphs])
-    written = [_SubgraphWriter(tables, subgraph, subgraph is subgraphs[0]).fields() for subgraph in subgraphs]
+    written = [_SubgraphWriter(tables, subgraph).fields() for subgraph in subgraphs]
     graph = {
         "name": subgraphs[0].network.name.removeprefix("subgraph_0_"),
         "fmkType": ms.FRAMEWORKS.get(source_format),
@@ -142,16 +142,11 @@ class _Tables:
 
 
 class _SubgraphWriter:
-    def __init__(self, tables: _Tables, subgraph: Subgraph, is_main: bool) -> None:
+    def __init__(self, tables: _Tables, subgraph: Subgraph) -> None:
         self._tables, self._subgraph, self._network = tables, subgraph, subgraph.network
         self._indices: dict[str, int] = {}
         self._tensors: list[int] = []
         self._nodes: list[int] = []
-        self._tail = None if is_main else self._tail_call()
-
-    def _tail_call(self) -> Op | None:
-        """The call whose results are the subgraph's, and which so never has to come back."""
-        return next((op for op in self._network.ops if op.calls and op.outputs == self._network.outputs), None)
 
     def fields(self) -> dict[str, Any]:
         network = self._network
@@ -164,7 +159,7 @@ class _SubgraphWriter:
         return {
             "name": network.name,
             "inputIndices": inputs,
-            "outputIndices": list(map(self._index, network.outputs[:1] if self._tail else network.outputs)),
+            "outputIndices": list(map(self._index, network.outputs)),
             "nodeIndices": self._nodes,
             "tensorIndices": self._tensors,
         }
@@ -219,5 +214,5 @@ class _SubgraphWriter:
         functions = [partial(*pair) for pair in enumerate(op.calls)]
         if op.kind == "branch":
             functions = [function_value("switch", ms.Primitive("Switch", {}), [self._index(op.inputs[0]), *functions])]
-        outputs = list(map(self._index, op.outputs[:1] if op is self._tail else op.outputs))
-        self._add(op, op.name, ms.Primitive("Call", {"is_tail_call": op is self._tail}), functions, outputs)
+        outputs = list(map(self._index, op.outputs))
+        self._add(op, op.name, ms.Primitive("Call", {"is_tail_call": op.attrs["tail"]}), functions, outputs)

@@ -38,6 +38,7 @@ def _named(network: Network, edges: Iterable[tuple[str, str]], tensor_names: _Na
     roles = [(name, "input") for name in network.inputs]
     roles += ((name, op.kind) for op in reversed(network.ops) for name in op.writes)
     roles += ((name, "constant") for op in network.ops for name in op.reads)
+    roles += ((name, "constant") for name in network.outputs)
     for name, role in roles:
         if name not in tensors:
             tensors[name] = tensor_names.claim(source_name(name), role)

@@ -23,10 +23,13 @@ def narrow_types(network: Network) -> Network:
     }
     if not tensors and not any(tensor.dtype in _NARROWED for tensor in network.tensors.values()):
         return network
-    return rewrite(replace(network, tensors={**network.tensors, **tensors}), _with_narrow_constants)
+    network = rewrite(replace(network, tensors={**network.tensors, **tensors}), _with_narrow_constants)
+    builder = Builder(network)
+    outputs = tuple(_narrowed(builder, network.tensors[name]).name for name in network.outputs)
+    return replace(network, tensors=builder.tensors, outputs=outputs)
 
 
-def narrowed(builder: Builder, tensor: Tensor) -> Tensor:
+def _narrowed(builder: Builder, tensor: Tensor) -> Tensor:
     if tensor.dtype not in _NARROWED or not tensor.constant:
         return tensor
     convert = partial(_fitting_int32, tensor.name) if tensor.dtype == "int64" else np.asarray
@@ -36,7 +39,7 @@ def narrowed(builder: Builder, tensor: Tensor) -> Tensor:
 
 def _with_narrow_constants(builder: Builder, node: Node) -> Replacement:
     def narrow(names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(name and narrowed(builder, node.tensors[name]).name for name in names)
+        return tuple(name and _narrowed(builder, node.tensors[name]).name for name in names)
 
     op = node.op
     calls = tuple(replace(call, arguments=narrow(call.arguments)) for call in op.calls)

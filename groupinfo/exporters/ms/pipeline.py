@@ -5,7 +5,7 @@ from dataclasses import replace
 from groupinfo.errors import ExportError, GroupInfoError
 from groupinfo.exporters.ms.batch import open_inputs, with_open_batch
 from groupinfo.exporters.ms.builder import source_name
-from groupinfo.exporters.ms.edges import with_edges, with_own_results
+from groupinfo.exporters.ms.edges import with_edges
 from groupinfo.exporters.ms.folding import fold_constants
 from groupinfo.exporters.ms.fusing import fuse
 from groupinfo.exporters.ms.kernels import fit_kernels, keep_format_tags
@@ -16,7 +16,7 @@ from groupinfo.exporters.ms.lowering import lower
 from groupinfo.exporters.ms.naming import with_final_names
 from groupinfo.exporters.ms.narrowing import narrow_types
 from groupinfo.exporters.ms.quantized import as_real_numbers, requantize
-from groupinfo.exporters.ms.subgraphs import split_into_subgraphs
+from groupinfo.exporters.ms.subgraphs import split_into_subgraphs, without_unread_inputs
 from groupinfo.graph import Model, Network
 from groupinfo.inference import infer
 from groupinfo.ops import Mismatch
@@ -53,9 +53,11 @@ def convert(model: Model) -> Model:
 
 
 def _converted(model: Model) -> Model:
-    main, *functions = networks = [_rewritten(network) for network in split_into_subgraphs(model.main)]
+    main, *functions = networks = without_unread_inputs(
+        [_rewritten(network) for network in split_into_subgraphs(model.main)]
+    )
     _stop_at_refusals(networks)
-    main, *functions = with_final_names([with_edges(main, model.main), *map(with_own_results, functions)], model.main)
+    main, *functions = with_final_names([with_edges(main, model.main), *functions], model.main)
     return Model("ms", main, {function.name: function for function in functions})
 
 

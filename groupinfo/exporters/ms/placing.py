@@ -35,7 +35,7 @@ def _planned(network: Network, sized: Network, plan: Plan) -> Subgraph:
     prefix = sized.outputs[0].removesuffix(network.outputs[0])
     steps = {step.op.name: index for index, step in enumerate(plan.steps)}
     # What follows from constants alone is no step, and can run first.
-    ops = sorted(network.ops, key=lambda op: steps.get(prefix + op.name, -1))
+    ops = sorted(network.ops, key=lambda op: (op.attrs.get("tail", False), steps.get(prefix + op.name, -1)))
     places = ((name, plan.places.get(prefix + name)) for name in network.tensors)
     return Subgraph(
         replace(network, ops=tuple(ops)),

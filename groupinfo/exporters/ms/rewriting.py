@@ -33,7 +33,11 @@ def rewrite(network: Network, rule: Rule) -> Network:
             heirs.enter(builder, op, results)
     end = heirs.followed_by(Op(_END, "barrier", "", network.outputs, (), after=(_END,) * (_END in heirs.finishers)))
     ops = (*builder.ops, replace(end, inputs=())) if end.after else tuple(builder.ops)
-    return cut_to(replace(network, ops=ops, tensors=builder.tensors), end.inputs, keep=[_END])
+    return pruned(replace(network, ops=ops, tensors=builder.tensors, outputs=end.inputs))
+
+
+def pruned(network: Network) -> Network:
+    return cut_to(network, network.outputs, keep=[_END])
 
 
 def improve(network: Network, rule: Rule) -> Network:

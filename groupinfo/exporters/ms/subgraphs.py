@@ -4,13 +4,14 @@ Lowering builds sizes and constants into a subgraph, so calls share one only if 
 """
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 
-from groupinfo.exporters.ms.rewriting import refused
+from groupinfo.exporters.ms.rewriting import pruned, refused
 from groupinfo.graph import Call, Data, Network, Op, Role, Tensor
-from groupinfo.graph.order import cut_to
+from groupinfo.planning.bodies import restarted
 
+_UNLIKE_CALLS = {"loop": "how many items it collects depends on the data"}
 _COMPARED_ELEMENTS = 64
 """Constants up to this size are told apart by their values, larger ones by where they come from."""
 
@@ -20,12 +21,47 @@ def split_into_subgraphs(main: Network) -> list[Network]:
     return _Splitter(main).subgraphs
 
 
+def without_unread_inputs(subgraphs: Sequence[Network]) -> list[Network]:
+    """Less the arguments that go unread, what only they needed, and the subgraphs that are no longer called."""
+    main, networks = subgraphs[0].name, {network.name: network for network in subgraphs}
+    while unread := {
+        name: positions
+        for name, network in networks.items()
+        if name != main and (positions := _unread_positions(network))
+    }:
+        networks = {name: _without_positions(network, unread) for name, network in networks.items()}
+    called = [main]
+    for name in called:
+        called += {call.function for op in networks[name].ops for call in op.calls}.difference(called)
+    return [network for name, network in networks.items() if name in called]
+
+
+def _unread_positions(network: Network) -> set[int]:
+    read = network.read_inputs()
+    return {position for position, name in enumerate(network.inputs) if name not in read}
+
+
+def _without_positions(network: Network, unread: Mapping[str, set[int]]) -> Network:
+    def kept(names: Sequence[str], function: str) -> tuple[str, ...]:
+        return tuple(name for position, name in enumerate(names) if position not in unread.get(function, ()))
+
+    ops = (
+        replace(op, calls=tuple(replace(call, arguments=kept(call.arguments, call.function)) for call in op.calls))
+        for op in network.ops
+    )
+    return pruned(replace(network, ops=tuple(ops), inputs=kept(network.inputs, network.name)))
+
+
 class _Splitter:
     def __init__(self, main: Network) -> None:
+        self._keys: dict[int, Hashable] = {}
+        """By the identity of a call's body."""
         self._sites: dict[Hashable, list[Network]] = defaultdict(list)
         for network in main.walk():
-            for call in (call for op in network.ops for call in op.calls if call.body):
-                self._sites[_key(call)].append(call.body)
+            for op, call in ((op, call) for op in network.ops for call in op.calls):
+                if call.body:
+                    key = self._keys[id(call.body)] = _key(call) if _may_share(op, network) else id(call.body)
+                    self._sites[key].append(call.body)
         self._made: dict[Hashable, tuple[str, list[int]]] = {}
         """For each key, the subgraph's name and the positions of the arguments that it takes."""
         self._running: dict[str, tuple[str, list[int]]] = {}
@@ -33,53 +69,63 @@ class _Splitter:
         self._add(replace(main, name=f"subgraph_0_{main.name}"))
 
     def _add(self, network: Network) -> None:
-        index = len(self.subgraphs)
+        index, network = len(self.subgraphs), pruned(network)
         self.subgraphs.append(network)
         if any(op.calls for op in network.ops):
-            network = _needed(network)
-            tensors = dict(network.tensors)
-            read = {name for op in network.ops for name in op.reads}
-            ops = tuple(self._calling(op, tensors, read) if op.calls else op for op in network.ops)
-            network = replace(network, ops=ops, tensors=tensors)
-        self.subgraphs[index] = _needed(network)
+            tensors, read = dict(network.tensors), network.readers()
+            in_loop = any(map(_goes_round, network.ops))
+            ops = tuple(self._calling(op, tensors, read, in_loop) if op.calls else op for op in network.ops)
+            self.subgraphs[index] = pruned(replace(network, ops=ops, tensors=tensors))
 
-    def _calling(self, op: Op, tensors: dict[str, Tensor], read: set[str]) -> Op:
+    def _calling(self, op: Op, tensors: dict[str, Tensor], read: Collection[str], in_loop: bool) -> Op:
         if op.kind not in ("call", "branch"):
-            return refused(
-                op,
-                "how many items it collects depends on the data"
-                if op.kind == "loop"
-                else "it keeps state between runs",
-            )
-        calls = tuple(self._call(call) for call in op.calls if call.body or call.recursive)
-        if len(calls) == 1:
-            op = replace(op, kind="call", inputs=(), attrs={})
-        elif len(calls) < len(op.calls):
+            return refused(op, _UNLIKE_CALLS.get(op.kind, "it keeps state between runs"))
+        is_tail, possible = _goes_round(op), [call for call in op.calls if call.body or call.recursive]
+        if 1 < len(possible) < len(op.calls):
             return refused(op, "one of its branches does not fit the shapes")
-        outputs = []
+        if len(possible) == 1:
+            op = replace(op, kind="call", inputs=(), attrs={})
+        outputs = list(op.outputs)
         for position, name in enumerate(op.outputs):
-            if name in read and _is_known(known := tensors[name]):
-                tensors[name] = replace(known, role=Role.CONSTANT)
-                name = ""
-            outputs.append(name or f"{op.name}/unused_{position}")
-            if not name:
-                tensors[outputs[-1]] = Tensor(outputs[-1], "float32")
-        return replace(op, calls=calls, outputs=tuple(outputs))
+            if not is_tail and (not name or (name in read and _is_known(tensors[name]))):
+                body = next(call.body for call in possible if call.body)
+                outputs[position] = unused = f"{op.name}/unused_{position}"
+                tensors[unused] = replace(tensors.get(name) or body.tensors[body.outputs[position]], name=unused)
+                if name:
+                    tensors[name] = replace(tensors[name], role=Role.CONSTANT)
+        attrs = {**op.attrs, "tail": is_tail, "looping": in_loop or _enters_loop(op)}
+        return replace(op, attrs=attrs, calls=tuple(map(self._call, possible)), outputs=tuple(outputs))
 
     def _call(self, call: Call) -> Call:
-        if call.body and (key := _key(call)) not in self._made:
-            body = _shared(call.body, self._sites[key])
-            passed = [position for position, name in enumerate(call.body.inputs) if name in body.inputs]
+        if call.body is None:
+            name, passed = self._running[call.function]
+        elif (key := self._keys[id(call.body)]) in self._made:
+            name, passed = self._made[key]
+        else:
+            shared = _shared(call.body, self._sites[key])
             name = f"subgraph_{len(self.subgraphs)}_{call.function}"
+            passed = [position for position, inner in enumerate(call.body.inputs) if inner in shared.inputs]
             self._made[key] = self._running[call.function] = name, passed
-            self._add(replace(body, name=name))
-        name, passed = self._made[_key(call)] if call.body else self._running[call.function]
+            self._add(replace(shared, name=name))
         body = call.body and replace(call.body, inputs=tuple(call.body.inputs[position] for position in passed))
-        return Call(name, tuple(call.arguments[position] for position in passed), body, call.recursive)
+        return Call(name, tuple(call.arguments[position] for position in passed), body)
 
 
-def _needed(network: Network) -> Network:
-    return cut_to(network, network.outputs)
+def _goes_round(op: Op) -> bool:
+    """Whether a call leads back into a function that is still running."""
+    return any(call.recursive or (call.body and restarted(call.body) - {call.function}) for call in op.calls)
+
+
+def _enters_loop(op: Op) -> bool:
+    return any(call.body and restarted(call.body) for call in op.calls)
+
+
+def _may_share(op: Op, caller: Network) -> bool:
+    """The runtime finds its way back to the right caller only if it is no part of a loop, and inside one
+    only if every result is read."""
+    if _goes_round(op) or _enters_loop(op):
+        return False
+    return not any(map(_goes_round, caller.ops)) or len(op.outputs) == 1
 
 
 def _is_known(tensor: Tensor) -> bool:
@@ -101,15 +147,7 @@ def _key(call: Call) -> Hashable:
     described = [
         (x.dtype, repr(x.shape), x.items, x.quantization, x.name in steering and _identity(x.data)) for x in inputs
     ]
-    # A function that calls back into one around it belongs to that one use of it.
-    return call.function, id(body) if _calls_back(call) else None, *described
-
-
-def _calls_back(call: Call) -> bool:
-    assert call.body
-    calls = [inner for network in call.body.walk() for op in network.ops for inner in op.calls]
-    entered = {call.function, *(inner.function for inner in calls if inner.body)}
-    return any(inner.recursive and inner.function not in entered for inner in calls)
+    return call.function, *described
 
 
 def _shared(body: Network, sites: list[Network]) -> Network:

@@ -120,7 +120,10 @@ def _conv_transpose(builder: Builder, node: Node) -> Tensor:
             **{name: _in_two(per_axis(node, name, count), 1) for name in ("strides", "dilations")},
             "padding": tuple((before, max(0, after)) for before, after in margins),
             "output_padding": tuple(max(0, -after) for _, after in margins),
-            "kernel": dims(weights)[1:3], "groups": 1, "in_channel": dim(x, 3), "out_channel": outputs,
+            "kernel": dims(weights)[1:3],
+            "groups": 1,
+            "in_channel": dim(x, 3),
+            "out_channel": outputs,
         }
         bias = operands(node)[2:]
         return builder.emit("conv_transpose", x, weights, *bias, channels_last=True, filter_layout="ISO", **attrs)
