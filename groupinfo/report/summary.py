@@ -72,10 +72,17 @@ def _show_peak(screen: Screen, study: Study) -> None:
         if buffer.name in study.model.main.outputs:
             return "an output, kept"
         # A member's buffer ends where its concat's begins, and a viewed one outlives its own readers.
-        return f"waits until step {max(buffer.last, plan.places[buffer.name].last)}"
+        return f"waits until step {max(buffer.last, plan.places[owner(buffer)].last)}"
+
+    def owner(buffer: Buffer) -> str:
+        """The first member that is interleaved reserves its whole concat, and the buffer's size is the concat's."""
+        name = buffer.name
+        while buffer.kind == "tensor" and (place := plan.places[name]).stride and place.shares:
+            name = place.shares[1]
+        return name
 
     shown = buffers if len(buffers) <= _PEAK_BUFFERS + 1 else buffers[:_PEAK_BUFFERS]
-    rows: list[Sequence[Cell]] = [[Name(buffer.name), format_size(buffer.size), role(buffer)] for buffer in shown]
+    rows: list[Sequence[Cell]] = [[Name(owner(buffer)), format_size(buffer.size), role(buffer)] for buffer in shown]
     if others := buffers[len(shown) :]:
         rows.append([f"and {count(len(others), 'more buffer')}", format_size(sum(b.size for b in others)), ""])
     screen.table("<><", rows)

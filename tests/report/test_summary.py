@@ -81,3 +81,8 @@ def test_it_is_one_screen(source):
     lines = str(groupinfo.analyze(source, budget=1)).splitlines()
     assert len(lines) <= 45 and max(map(cell_len, lines)) <= 80
     assert lines == [line.rstrip() for line in lines]
+
+
+def test_an_interleaved_buffer_has_the_name_that_goes_with_its_size():
+    peak = said(fork(), dims={"batch": 2}, target="npu").partition("Peak")[2].partition("Groups")[0]
+    assert "joined 384 B" in peak
