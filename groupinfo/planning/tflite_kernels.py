@@ -11,6 +11,7 @@ from groupinfo.graph import Tensor
 from groupinfo.graph.dims import ceil_div
 from groupinfo.graph.dtypes import BITS
 from groupinfo.ops import Node
+from groupinfo.schemas.tflite import DECODE
 
 Sizes = tuple[int, ...]
 
@@ -243,6 +244,7 @@ KERNELS = {kind: kernel for kinds, kernel in _KERNELS.items() for kind in kinds.
 
 CUSTOM_KERNELS = {
     "CIRCULAR_BUFFER": Kernel(data=8),
+    DECODE: Kernel(tables=lambda node: (8 * len(node.op.outputs), 80 * len(node.op.outputs))),
     "SignalDelay": Kernel(data=32, tables=_delay_lines),
     "SignalEnergy": Kernel(data=8),
     "SignalFftAutoScale": Kernel(),

@@ -8,6 +8,10 @@ from groupinfo.schemas.flatbuffer import Layout, Table, layout
 
 IDENTIFIER = b"TFL3"
 PLAN_METADATA = "OfflineMemoryAllocation"
+COMPRESSION_METADATA = "COMPRESSION_METADATA"
+"""Lists, by index, the weights that kernels unpack for themselves."""
+DECODE = "TFLM_DECODE"
+"""The custom operator that unpacks weights into ordinary tensors."""
 
 MODEL = layout(
     "version:u32 codes:[table] subgraphs:[table] description:string buffers:[table] metadata_buffers:[i32] "

@@ -86,6 +86,21 @@ def test_variables_are_state_and_keep_their_order():
     assert main.tensors[main.outputs[0]].shape == (2, 3)
 
 
+def test_unpacked_weights_are_read_before_the_next_are_unpacked():
+    model = ModelBuilder()
+    g = model.main
+    x = g.input((4,))
+    for _ in range(2):
+        g.outputs.append(g.elementwise("ADD", x, g.op("TFLM_DECODE", [g.constant([0])], g.like(x), custom=b"")))
+    assert sized(model.build()).main.ops[2].after == ("ADD_1",)
+
+
+def test_weights_that_kernels_unpack_are_mentioned():
+    model = tflite_operators.build("CONV_2D")
+    model.metadata["COMPRESSION_METADATA"] = b"1"
+    assert "compressed weights" in sized(model.build()).assumptions[0]
+
+
 def vendor_model(builtin, options=b""):
     model = ModelBuilder()
     g = model.main

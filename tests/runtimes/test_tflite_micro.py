@@ -9,8 +9,10 @@ from statistics import geometric_mean
 import flatbuffers
 import pytest
 from tflite_micro.python.tflite_micro.runtime import convert_bytearray_to_object
+from tflite_micro.tensorflow.lite.micro.compression import compress, spec, spec_builder
 
 from groupinfo.planning.tflite_kernels import CUSTOM_KERNELS, KERNELS
+from groupinfo.schemas.tflite import DECODE
 from sample_graphs.builders.tflite import ModelBuilder
 from sample_graphs.recipes.tflite import detector
 from tests import tflite_operators, tflite_signals
@@ -129,12 +131,25 @@ def test_kernel(kind):
     assert True in shared or not KERNELS[kind].front_to_back
 
 
-@pytest.mark.parametrize("name", CUSTOM_KERNELS)
+@pytest.mark.parametrize("name", sorted(CUSTOM_KERNELS.keys() - {DECODE}))
 def test_custom_kernel(name):
     files = [data for samples in (16, 512) for other, data in tflite_signals.models(samples) if other == name]
     assert files
     for data in files:
         prove(data)
+
+
+def test_weights_that_the_runtimes_own_tool_compressed():
+    model, wanted = ModelBuilder(), spec_builder.SpecBuilder()
+    g = model.main
+    x = g.input((1, 6, 6, 8))
+    for _ in range(3):
+        weights = g.constant(model.rng.integers(-2, 2, (8, 3, 3, 8)), "int8", scale=0.1)
+        wanted.add_tensor(0, weights.index).with_lut(2, spec.PerTensor())
+        x = g.op("CONV_2D", [x, weights, None], g.like(x), stride_h=1, stride_w=1)
+    g.outputs.append(x)
+    _, plan, _ = prove(bytes(compress(model.build(), wanted.build())))
+    assert [step.op.type for step in plan.steps] == [DECODE, "CONV_2D"] * 3
 
 
 def test_every_kernel_is_listed_and_tried():
@@ -157,14 +172,12 @@ def test_constrained_plan(seed, options):
     assert (after.outputs, after.head) == (tflm.run(data).outputs, plan.arena_bytes)
 
 
-def test_scratch_stays_off_a_kept_input():
-    """The runtime takes the input's bytes for free once it is read. Scratch there would show as a lower head."""
-    model = ModelBuilder()
-    g = model.main
-    y = g.conv(g.input((1, 8, 8, 16)), 1, stride=2)
-    g.outputs.append(g.op("SUM", [y, g.constant([0])], g.like(y, (4, 4, 1))))
-    planned, plan = exported(sized(model.build()), keep_inputs=True)
-    assert tflm.run(planned).head == plan.arena_bytes
+@pytest.mark.parametrize("seed", range(40))
+def test_kept_inputs_serve_a_second_run(seed):
+    """The runtime takes an input's bytes for free once they are read, and may put a kernel's scratch there."""
+    planned, _ = exported(sized(random_model(seed, "int8", control_flow=False).build()), keep_inputs=True)
+    first, second = tflm.run(planned, refill=False).outputs
+    assert first == second
 
 
 def test_an_unread_input_gives_way():

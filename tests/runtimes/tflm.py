@@ -40,13 +40,13 @@ def runtime_log():
             text.append(capture.read().decode(errors="replace"))
 
 
-def run(data, invocations=2, seed=0, arena=AMPLE):
-    """Load a model and invoke it on seeded random inputs. RuntimeError if the runtime refuses."""
+def run(data, invocations=2, seed=0, arena=AMPLE, refill=True):
+    """Invoke a model on seeded random inputs, set only once unless `refill`. RuntimeError if the runtime refuses."""
     main = Buffer(data).root().read(schema.MODEL)["subgraphs"][0].read(schema.SUBGRAPH)
     interpreter = runtime.Interpreter.from_bytes(bytes(data), arena_size=arena)
     rng, outputs = np.random.default_rng(seed), []
-    for _ in range(invocations):
-        for index in range(len(main["inputs"] or ())):
+    for invocation in range(invocations):
+        for index in range(len(main["inputs"] or ()) if refill or not invocation else 0):
             details = interpreter.get_input_details(index)
             interpreter.set_input(random_input(rng, tuple(details["shape"]), details["dtype"]), index)
         interpreter.invoke()

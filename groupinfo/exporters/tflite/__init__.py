@@ -14,8 +14,6 @@ from groupinfo.schemas.flatbuffer import Table
 
 _ALIGNMENT = 16
 _LARGEST_OFFSET = 2**31 - 1
-_NUMBERS_TENSORS = "COMPRESSION_METADATA"
-"""Metadata that refers to tensors by index."""
 _CONTROL_FLOW = ("IF", "WHILE", "CALL_ONCE")
 
 
@@ -100,7 +98,7 @@ def _metadata(splice: Splice, tables: list[Table], rewrite: Rewrite) -> list[Ent
     data = struct.pack(f"<{3 + len(offsets)}i", 0, len(rewrite.offsets), len(offsets), *offsets)
     entries = {table: table.read(schema.METADATA) for table in tables}
     renumbered = any(before != after for numbers in rewrite.numbering.values() for before, after in numbers.items())
-    if renumbered and any(entry["name"] == _NUMBERS_TENSORS for entry in entries.values()):
+    if renumbered and any(entry["name"] == schema.COMPRESSION_METADATA for entry in entries.values()):
         raise ExportError("this model's compressed weights are listed by tensor number; compress it after exporting")
     earlier = {table: entry["buffer"] for table, entry in entries.items() if entry["name"] == schema.PLAN_METADATA}
     if len(earlier) == 1 and 0 < (index := min(earlier.values())) < len(rewrite.buffers):

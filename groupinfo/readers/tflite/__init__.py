@@ -18,6 +18,7 @@ from groupinfo.schemas.flatbuffer import Buffer, Table
 _T = TypeVar("_T")
 Fields = dict[str, Any]
 _ENDS = ("inputs", "outputs")
+_UNPACKED_ELSEWHERE = "the compressed weights are unpacked outside the arena (SetDecompressionMemory)"
 
 
 def read(source: Source) -> Model:
@@ -30,7 +31,9 @@ def read(source: Source) -> Model:
         alias = table.read(schema.SIGNATURE_TENSOR)
         aliases[alias["name"] or ""] = _entry(names, alias["tensor"], "tensor")
     functions = {network.name: network for network in networks if network is not main}
-    return Model("tflite", main, functions, aliases=aliases, default_target="tflm", origin=source.data)
+    metadata = {table.read(schema.METADATA)["name"] for table in file.root["metadata"] or ()}
+    assumptions = (_UNPACKED_ELSEWHERE,) if schema.COMPRESSION_METADATA in metadata else ()
+    return Model("tflite", main, functions, None, aliases, assumptions, default_target="tflm", origin=source.data)
 
 
 def _chosen_signature(tables: Iterable[Table], wanted: str | None) -> Fields | None:

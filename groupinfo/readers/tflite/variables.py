@@ -1,10 +1,11 @@
-"""Resource variables: what each handle stands for, and the order in which their users must run."""
+"""Hidden state: what each resource handle stands for, and the order in which the users of state must run."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from groupinfo.graph import Network, Op, Role, Tensor
 from groupinfo.graph.dims import either, is_exact
+from groupinfo.schemas.tflite import DECODE
 
 
 def with_variables(networks: Sequence[Network]) -> list[Network]:
@@ -15,7 +16,7 @@ def with_variables(networks: Sequence[Network]) -> list[Network]:
             known = held.setdefault(variable, value)
             if value.shape and known.shape and len(value.shape) == len(known.shape):
                 held[variable] = replace(known, shape=tuple(map(either, known.shape, value.shape)))
-    return [_ordered(_with_handles(network, held)) for network in networks]
+    return [_decoding_in_turn(_ordered(_with_handles(network, held))) for network in networks]
 
 
 def _handles(network: Network) -> dict[str, str]:
@@ -58,5 +59,20 @@ def _ordered(network: Network) -> Network:
         elif variables:
             op = replace(op, after=(*fence, *(last_users[name] for name in variables if name in last_users)))
             last_users |= dict.fromkeys(variables, op.name)
+        ops.append(op)
+    return replace(network, ops=tuple(ops))
+
+
+def _decoding_in_turn(network: Network) -> Network:
+    """Weights may all be unpacked into one buffer outside the arena, so their readers run before the next unpacking."""
+    decoded = {name for op in network.ops if op.type == DECODE for name in op.writes}
+    if not decoded:
+        return network
+    ops, readers = [], list[str]()
+    for op in network.ops:
+        if op.type == DECODE or op.calls:
+            op, readers = replace(op, after=(*op.after, *readers)), []
+        if not decoded.isdisjoint(op.reads):
+            readers.append(op.name)
         ops.append(op)
     return replace(network, ops=tuple(ops))
