@@ -40,7 +40,7 @@ def like_first(node: Node) -> Shape:
 
 def broadcast_all(node: Node) -> Shape:
     """Operands that broadcast against each other."""
-    return broadcast(node.shapes())
+    return broadcast([node.shape(index) for index in range(len(node.op.inputs))])
 
 
 def _folded(function: Callable[..., Any] | None) -> Callable[..., Any] | None:
@@ -100,7 +100,7 @@ for _kind, _predicate in _PREDICATES.items():
 @operator("map", Trait.ELEMENTWISE)
 def _map(node: Node) -> Shape:
     """Operands that broadcast: any other elementwise function, of which only the size is known."""
-    return broadcast_all(node)
+    return broadcast(node.shapes())
 
 
 @operator("transform")
@@ -200,4 +200,4 @@ def _select_value(node: Node, condition: Array, a: Array, b: Array) -> Any:
 @operator("select", Trait.ELEMENTWISE, Trait.MONOTONE, dtype=(1,), value=_select_value)
 def _select(node: Node) -> Shape:
     """condition, a, b; by_row (the condition lines up with the leading axes instead of broadcasting)."""
-    return broadcast(node.shapes()[1:] if node.attr("by_row", False) else node.shapes())
+    return broadcast([node.shape(1), node.shape(2)]) if node.attr("by_row", False) else broadcast_all(node)

@@ -339,6 +339,30 @@ def sequences(g):
 
 
 @case
+def bounded_sequences(g):
+    """Items of different sizes."""
+    lengths = g.dims(3)
+    x = g.x([2, sum(lengths)])
+    parts = g.node("SplitToSequence", x, g.pick(lengths, lengths[0]), axis=1)
+    item = g.node("SequenceAt", parts, g.pick(0, -1, g.x([], "int64")))
+    parts = g.node("SequenceInsert", parts, g.pick(item, x), g.pick("", 0, -1, g.x([], "int64")))
+    parts = g.node("SequenceErase", parts, g.pick("", 0, -2))
+    g.node("SequenceAt", parts, g.pick(0, -1))
+    g.node("ConcatFromSequence", parts, axis=-1)
+    return 13
+
+
+@case
+def preprocessing(g):
+    x = g.x(g.dims(2), g.pick("float32", "int64"))
+    g.node("ai.onnx.ml.Scaler", x, offset=[1.0], scale=[2.0])
+    g.node("ai.onnx.ml.Normalizer", x, norm="L1")
+    g.node("ai.onnx.ml.Imputer", g.x(g.dims(2)), imputed_value_floats=[0.0])
+    g.node("ai.onnx.ml.OneHotEncoder", x, cats_int64s=[0, 1, 2])
+    return 13
+
+
+@case
 def shape_arithmetic(g):
     """Sizes that exporters compute in reals, with signs, and then round."""
     x = g.x(g.dims(2, 3, 50))

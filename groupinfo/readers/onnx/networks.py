@@ -19,6 +19,7 @@ from groupinfo.readers.source import Source, unique_names
 
 _TABLES: Mapping[str, Mapping[str, Entry]] = {
     "": standard.TABLE | unofficial.TABLE,
+    "ai.onnx.ml": standard.ML_TABLE,
     "com.microsoft": microsoft.TABLE,
     "com.microsoft.nchwc": microsoft.BLOCKED_TABLE,
 }

@@ -315,7 +315,7 @@ TABLE: dict[str, Entry] = {
     "DequantizeLinear": spelt(
         "dequantize", "_ scale zero_point", (type_in("output_dtype"),), typed_like="scale", **_QUANTIZATION
     ),
-    "DequantizePacked": spelt("shaped_as_given", gives=(type_in("output_dtype"),), shape=attr("shape")),
+    "DequantizePacked": spelt("shaped_as_given", gives=(type_in("output_dtype", "float32"),), shape=attr("shape")),
     "MatMulInteger": spelt("matmul", "_ _ x_zero_point w_zero_point", ("int32",), requantizes=True),
     "Pack": _pack,
     "QLinearConv": spelt(
@@ -329,3 +329,10 @@ TABLE: dict[str, Entry] = {
     ),
     "Unpack": spelt("unpack_codes", "_ count", axis=attr("axis", -1)),
 }
+
+ML_TABLE: dict[str, Entry] = {
+    "Imputer": spelt("map"),
+    "Normalizer": spelt("transform", gives=("float32",)),
+    "Scaler": spelt("map", gives=("float32",)),
+}
+"""What `ai.onnx.ml` puts around a network. The onnx package has no shape rules for these."""

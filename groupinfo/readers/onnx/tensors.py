@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from groupinfo import limits
 from groupinfo.errors import ModelError
 from groupinfo.graph import Array, Data, Items, Open, Role, Shape, Tensor
 from groupinfo.graph.dtypes import BITS, NUMPY_TYPES
@@ -59,7 +60,7 @@ def _dimension(dim: Any) -> int:
 
 def constant(name: str, stored: Any, source: Source) -> Tensor:
     """A stored tensor. Types that numpy lacks are decoded to the next wider one that it has."""
-    dtype, shape = dtype_of(stored.data_type), tuple(stored.dims)
+    dtype, shape, note = dtype_of(stored.data_type), tuple(stored.dims), None
     if dtype is None or dtype not in _DECODED:
         data = Data.absent(f"the elements of {name} ({dtype or 'of no type'}) cannot be decoded")
     elif stored.data_location == EXTERNAL:
@@ -67,9 +68,11 @@ def constant(name: str, stored: Any, source: Source) -> Tensor:
         offset, length = int(place.get("offset") or 0), int(place.get("length") or _byte_count(dtype, shape))
         decode = partial(_decoded, name, dtype, shape)
         data = external_data(source.path, place.get("location", ""), offset, length, decode)
+        if dtype == "int64" and math.prod(shape) <= 2 * limits.RANK:  # It may be a shape, and so the cause of a gap.
+            note = f"{name} is external data, which analysis never opens; save the model with small tensors inside it"
     else:
         data = Data(lambda: _decoded(name, dtype, shape, _inline_bytes(stored, dtype, source)), math.prod(shape))
-    return Tensor(name, dtype, shape, Role.CONSTANT, data)
+    return Tensor(name, dtype, shape, Role.CONSTANT, data, note=note)
 
 
 def sparse_constant(name: str, stored: Any, source: Source) -> Tensor:
