@@ -104,7 +104,10 @@ def _families(groups: Iterable[Group], plan: Plan) -> dict[str, int]:
         for member in group.members:
             if plan.verdicts[group.name][member.position].zero_copy:
                 for name in _holders(member.tensor.name, plan):
+                    known = name in parent
                     parent[root(name)] = root(group.name)
+                    if known:
+                        break
     for name, place in plan.places.items():
         if place.stride and place.shares:
             parent[root(name)] = root(place.shares[1])

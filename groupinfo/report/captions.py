@@ -30,7 +30,7 @@ def small_print(study: Study) -> list[str]:
     facts = [plan_flags(plan) + " --tile" * bool(tiled), count(len(plan.steps), "step")]
     if tiled and tiled.stretches:
         extra = percent(tiled.extra_macs, tiled.macs)
-        facts.append(f"{format_size(tiled.before.total_bytes)} before tiling, which adds {extra} of arithmetic")
+        facts.append(f"{format_size(tiled.before.total_bytes)} before tiling, which costs {extra} more arithmetic")
     elif plan.greedy_bytes > plan.arena_bytes and plan.complete:
         facts.append(f"{format_size(plan.greedy_bytes + plan.persistent_bytes)} with a greedy planner")
     if budget is not None and plan.total_bytes > budget:

@@ -66,6 +66,8 @@ def key_to(blocks: list[Block]) -> dict[str, Paint]:
         key["zero-copy group"] = family_paint(family)
         if any(block.role == "reserved" for block in blocks):
             key["reserved for it"] = family_paint(family, reserved=True)
-    if any(block.copied for block in blocks):
+    if any(block.copied and block.family is None for block in blocks):
         key["copied group"] = COPIED
+    if both := next((block for block in blocks if block.copied and block.family is not None), None):
+        key["partly copied"] = paint_of(both)
     return key

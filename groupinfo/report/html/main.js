@@ -47,7 +47,7 @@ function describe({ block, step }) {
     `${size}, ${tensor.dtype} ${tensor.shape ?? ""}`,
     `offset ${grouped(tensor.offset)}, ${span(tensor.first_step, tensor.last_step)}`,
     sharing.get(tensor.name),
-    group && `a group of ${grouped(group.members)}, which copies ${formatSize(group.copied_bytes)}`,
+    group && `the result of a group; ${group.copied_bytes ? formatSize(group.copied_bytes) : "nothing"} is copied`,
     ...memberships.map((member) => `member of ${member.group}, ${member.reason ?? "zero-copy"}`),
   ].filter(Boolean);
 }

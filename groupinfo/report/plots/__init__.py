@@ -66,7 +66,8 @@ def save(
     from matplotlib.figure import Figure
     from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-    with matplotlib.style.context(["default", _STYLE, _FILE_STYLE, {"pdf.fonttype": _pdf_font_type(study)}]):
+    fonts = {"pdf.fonttype": _pdf_font_type(study)} if format == "pdf" else {}
+    with matplotlib.style.context(["default", _STYLE, _FILE_STYLE, fonts]):
         figure = Figure(picture.inches(view), dpi, layout=ConstrainedLayoutEngine(w_pad=0.15, h_pad=0.12))
         picture.draw(view, figure.add_subplot())
         figure.savefig(stream, format=format, metadata=_TIMELESS[format])

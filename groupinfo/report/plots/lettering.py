@@ -143,7 +143,7 @@ class Lettering(Artist):
             fontsize=label.size,
             fontweight="bold" if label.bold else "normal",
             color=label.colour,
-            bbox=label.backdrop and {"facecolor": label.backdrop, "linewidth": 0, "pad": 1},
+            bbox=label.backdrop and {"facecolor": label.backdrop, "linewidth": 0, "pad": 0.4},
             transform=IdentityTransform(),
             **literally(words),
         )
