@@ -15,7 +15,8 @@ from groupinfo.exporters.ms.loops import with_loops_as_recursion
 from groupinfo.exporters.ms.lowering import lower
 from groupinfo.exporters.ms.naming import with_final_names
 from groupinfo.exporters.ms.narrowing import narrow_types
-from groupinfo.exporters.ms.quantized import as_real_numbers, requantize
+from groupinfo.exporters.ms.quantized import as_real_numbers
+from groupinfo.exporters.ms.requantizing import requantize
 from groupinfo.exporters.ms.subgraphs import split_into_subgraphs, without_unread_inputs
 from groupinfo.graph import Model, Network
 from groupinfo.inference import infer
@@ -68,13 +69,16 @@ def _rewritten(network: Network) -> Network:
 
 
 def _stop_at_refusals(networks: list[Network]) -> None:
-    causes: dict[tuple[str, str], dict[str, None]] = {}
+    causes: dict[tuple[str, str], list[str]] = {}
+    seen = set[str]()
     for network in networks:
         for op in network.ops:
-            if "refused" in op.attrs:
-                causes.setdefault((op.type, op.attrs["refused"]), {})[source_name(op.name)] = None
+            # One operator of the source may have become several, and the first cause is the telling one.
+            if "refused" in op.attrs and (name := source_name(op.name)) not in seen:
+                seen.add(name)
+                causes.setdefault((op.type, op.attrs["refused"]), []).append(name)
     lines = []
-    for (op_type, cause), (*names,) in causes.items():
+    for (op_type, cause), names in causes.items():
         more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
         lines.append(f"\n  {op_type} ({', '.join(names[:_NAMES_SHOWN])}{more}): {cause}")
     if lines:

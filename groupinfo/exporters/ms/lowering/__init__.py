@@ -20,6 +20,8 @@ from groupinfo.exporters.ms.spelling import is_opaque
 from groupinfo.graph import Network, Role, Tensor
 from groupinfo.ops import Node
 
+__all__ = ["LOWERINGS", "lower"]
+
 _FOR_ALL_KINDS = frozenset({"activation", "typed_like"})
 _FUSED_ACTIVATIONS = ("relu", "relu6", "relu1", "tanh", "sigmoid", "hard_swish", "swish", "softplus")
 """Those that need no attributes."""
