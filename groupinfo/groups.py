@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from groupinfo.collector import collector_paused
 from groupinfo.errors import not_found
 from groupinfo.graph import Model, Network, Op, Tensor
 
@@ -47,6 +48,7 @@ class Group:
         return bool(result and result.data and result.dtype in ("int32", "int64") and len(result.shape or ()) <= 1)
 
 
+@collector_paused()
 def find_groups(model: Model, group_ops: Collection[str] = ()) -> list[Group]:
     """The groups of an inferred model, in the order of its operators, and then `group_input`."""
     networks = list(model.main.walk())

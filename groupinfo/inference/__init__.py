@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
+from groupinfo.collector import collector_paused
 from groupinfo.errors import ModelError, UsageError, not_found
 from groupinfo.graph import Model, Network, Role, Shape
 from groupinfo.graph.order import cut_to
@@ -19,6 +20,7 @@ __all__ = ["Bindings", "infer", "with_calls"]
 _T = TypeVar("_T")
 
 
+@collector_paused()
 def infer(model: Model, bindings: Bindings | None = None, inline: bool = True) -> Model:
     """The model with every tensor's shape, type and role. `inline` puts plain calls in their callers."""
     bindings = bindings or Bindings()

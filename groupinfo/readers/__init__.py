@@ -14,6 +14,7 @@ from typing import Protocol
 
 from google.protobuf.message import DecodeError, EncodeError
 
+from groupinfo.collector import collector_paused
 from groupinfo.errors import GroupInfoError, ModelError, UsageError
 from groupinfo.graph import Model
 from groupinfo.readers.detection import format_of
@@ -34,6 +35,7 @@ class Message(Protocol):
     def SerializeToString(self) -> bytes: ...
 
 
+@collector_paused()
 def read(model: str | PathLike[str] | Message, signature: str | None = None) -> Model:
     if not isinstance(model, str | PathLike):
         return _read(Source(_serialized(model), None, signature))

@@ -1,5 +1,7 @@
 """A size is exact, an upper bound, or unknown with a cause."""
 
+import gc
+
 import pytest
 
 from groupinfo.errors import ModelError, UsageError
@@ -152,6 +154,12 @@ def test_what_follows_from_weights_alone_is_constant():
     net.op("shape", x, name="shape")
     net.op("read_variable", net.state("count", (2,)), name="read")
     assert {name for name, tensor in _sized(net).items() if tensor.constant} == {weight, "turned"}
+
+
+def test_the_cycle_collector_is_back_on_after_a_refusal():
+    with pytest.raises(ModelError):
+        Net().sized("ghost")
+    assert gc.isenabled()
 
 
 def test_weights_are_not_decoded():
