@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from groupinfo.graph import Array, AtMost, Open, Shape
-from groupinfo.graph.dims import at_most, ceil_div, is_exact
+from groupinfo.graph import Array, Open, Shape
+from groupinfo.graph.dims import ceil_div, larger
 from groupinfo.ops.node import Node, require, shape_of
 from groupinfo.ops.registry import Result, Trait, operator
 
@@ -71,8 +71,7 @@ def _range(node: Node) -> Shape:
     if not node.known("limit"):
         (bound,) = node.dims("limit")
         whole = isinstance(start, int) and isinstance(delta, int) and delta > 0
-        count = ceil_div(bound - start, delta) if whole else Open()
-        return (count if count > 0 and not is_exact([count]) else AtMost(0) if whole else at_most(count),)
+        return (larger(ceil_div(bound - start, delta), 0) if whole else Open(),)
     (limit,) = node.numbers("limit")
     if all(isinstance(number, int) for number in (start, limit, delta)):
         return (max(0, -((start - limit) // delta)),)

@@ -29,7 +29,7 @@ def _agreed(shapes: list[Shape], free_axis: int | None = None) -> list[int]:
 
 
 def _members(node: Node) -> list[Shape]:
-    shapes = node.shapes()
+    shapes = [node.shape(index) for index in range(len(node.op.inputs))]
     # Exporters start a concatenation from an empty vector, whatever the rank of the rest.
     return [shape or (1,) for shape in shapes if shape != (0,)] or shapes
 

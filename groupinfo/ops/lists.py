@@ -34,8 +34,8 @@ def _item_shape(node: Node) -> Shape:
 
 
 def _changed(node: Node, items: Items) -> Tensor:
-    before = node.input()
-    return Tensor("", before.dtype, (), items=items, note=before.note if before.footprint is None else None)
+    endless = isinstance(_items(node).count, Open) and isinstance(items.count, Open)
+    return Tensor("", node.input().dtype, (), items=items, note=node.input().note if endless else None)
 
 
 def _holding(node: Node, count: int, shape: Shape, dtype: str | None) -> Tensor:

@@ -1,7 +1,7 @@
 """Operators that decode and analyse sound."""
 
-from groupinfo.graph import AtMost, Shape
-from groupinfo.graph.dims import stored_shape
+from groupinfo.graph import Shape
+from groupinfo.graph.dims import larger, stored_shape
 from groupinfo.ops.node import Node, require
 from groupinfo.ops.registry import Result, operator
 
@@ -17,9 +17,7 @@ def _spectrogram(node: Node) -> Shape:
     """samples [time, channels]; window, stride. The transform's length is the window's next power of two."""
     (samples, channels), window, stride = node.shape(), node.attr("window"), node.attr("stride")
     require(window > 1 and stride > 0, f"it has a window of {window} and a stride of {stride}")
-    frames = (samples - window) // stride + 1
-    none = AtMost(0) if isinstance(frames, AtMost) else 0
-    return channels, max(none, frames), (1 << (window - 1).bit_length()) // 2 + 1
+    return channels, larger((samples - window) // stride + 1, 0), (1 << (window - 1).bit_length()) // 2 + 1
 
 
 @operator("mfcc", dtype=("float32",))

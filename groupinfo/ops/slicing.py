@@ -4,18 +4,15 @@ from collections.abc import Callable
 from types import EllipsisType
 
 from groupinfo.graph import Array, AtMost, Shape, Unknown
-from groupinfo.graph.dims import at_most, ceil_div, is_exact, is_exactly, smaller
+from groupinfo.graph.dims import at_most, ceil_div, is_exact, is_exactly, is_natural, smaller
 from groupinfo.ops.node import Node, from_end, require, shape_of
 from groupinfo.ops.registry import OPERATORS, Box, Trait, operator
-
-_RUN_TIME = -(2**80)
-"""Stands for a start or an end that is only known at run time."""
 
 _ENDLESS = (2**31 - 1, 2**63 - 1)
 """Ends that stand for "all the way", in whichever direction."""
 
 Index = list[slice | int | None]
-"""One entry for each axis of the operand, and None for each new axis."""
+"""One entry for each axis of the operand, and None for each new axis. A position may be a run-time value."""
 
 
 def cut_out(node: Node, x: Array) -> list[Array]:
@@ -31,18 +28,19 @@ def _as_slice(indices: range) -> slice:
 
 
 def _length(dim: int, part: slice) -> int:
-    step = abs(part.step or 1)
-    if _RUN_TIME in (part.start, part.stop):
-        return at_most(ceil_div(dim, step))
-    if not isinstance(dim, AtMost):
+    start, stop, step = part.start, part.stop, part.step or 1
+    if is_exact((dim, start, stop)):
         return len(range(*part.indices(dim)))
-    start, stop = part.start or 0, part.stop
-    if (part.step or 1) > 0 and start >= 0:
-        if stop is None or stop >= 2**31 - 1:
-            return dim if (start, step) == (0, 1) else at_most(max(0, ceil_div(dim - start, step)))
-        if stop >= 0:
-            return at_most(max(0, ceil_div(smaller(dim, stop) - start, step)))
-    return at_most(ceil_div(smaller(dim, -start) if start < 0 and (part.step or 1) > 0 else dim, step))
+    if step < 0:
+        return at_most(ceil_div(dim, -step))
+    start = 0 if start is None else start
+    stop = None if stop is not None and stop >= min(_ENDLESS) and is_exact([stop]) else stop
+    end = dim if stop is None or not is_natural(stop) else smaller(dim, stop)
+    if is_exactly(start, 0) and step == 1 and (stop is None or is_natural(stop)):
+        return end
+    if not isinstance(start, AtMost):
+        end = max(0, end - start) if start >= 0 else min(end, -start)
+    return at_most(ceil_div(end, step))
 
 
 def _sliced(shape: Shape, index: Index) -> Shape:
@@ -55,7 +53,9 @@ def _sliced(shape: Shape, index: Index) -> Shape:
             result.append(_length(next(dims), part))
         else:
             dim = next(dims)
-            require(part == _RUN_TIME or -int(dim) <= part < dim, f"index {part} is outside a dimension of {dim}")
+            require(
+                isinstance(part, AtMost) or -int(dim) <= part < dim, f"index {part} is outside a dimension of {dim}"
+            )
     return tuple(result)
 
 
@@ -70,16 +70,14 @@ def _cuts(index_of: Callable[[Node], Index]) -> Callable[[Node], list[Box]]:
     return boxes
 
 
-def _positions(node: Node, name: str) -> list[int]:
-    return [_RUN_TIME if isinstance(value, AtMost) else value for value in node.dims(name)]
-
-
 def _sized_index(node: Node) -> Index:
-    shape, begins, sizes = node.shape(), _positions(node, "begin"), _positions(node, "size")
+    shape, begins, sizes = node.shape(), node.dims("begin"), node.dims("size")
     index: Index = [slice(None)] * len(shape)
     for axis, begin, size in zip(node.ints("axes", range(len(shape))), begins, sizes, strict=True):
-        stop = None if size == -1 else _RUN_TIME if _RUN_TIME in (begin, size) else begin + size
-        require(stop is None or stop <= shape[axis], f"it ends at {stop}, outside a dimension of {shape[axis]}")
+        require(size >= -1, f"it takes {size} elements")
+        stop = None if is_exactly(size, -1) else begin + size
+        fits = stop is None or isinstance(stop, AtMost) or stop <= shape[axis]
+        require(fits, f"it ends at {stop}, outside a dimension of {shape[axis]}")
         index[axis] = slice(begin, stop)
     return index
 
@@ -87,22 +85,25 @@ def _sized_index(node: Node) -> Index:
 @operator("slice", Trait.MOVES, value=cut_out, cuts=_cuts(_sized_index))
 def _slice(node: Node) -> Shape:
     """x; begin, size (-1: to the end), axes (optional)."""
-    dims = list(_sliced(node.shape(), _sized_index(node)))
-    for axis, size in zip(node.ints("axes", range(len(dims))), node.dims("size")):
-        if not is_exactly(size, -1) and (size <= dims[axis] or not isinstance(size, AtMost)):
-            dims[axis] = size
+    _sized_index(node)  # Checks that the slice lies inside.
+    dims = list(node.shape())
+    for axis, begin, size in zip(node.ints("axes", range(len(dims))), node.dims("begin"), node.dims("size")):
+        rest = _length(dims[axis], slice(begin, None))
+        # A run-time size that may be negative may be the -1.
+        stated = is_natural(size) and (size <= rest or not isinstance(size, AtMost))
+        dims[axis] = size if stated else rest if is_exactly(size, -1) else at_most(rest)
     return tuple(dims)
 
 
 def _axes_index(node: Node) -> Index:
-    shape, starts, ends = node.shape(), _positions(node, "starts"), _positions(node, "ends")
+    shape, starts, ends = node.shape(), node.dims("starts"), node.dims("ends")
     axes, steps = node.ints("axes", range(len(starts))), node.ints("steps", [1] * len(starts))
     index: Index = [slice(None)] * len(shape)
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
         dim = shape[from_end(axis, len(shape))]
         # Going backwards, a start before the front is the first element. To Python it is none.
-        start = 0 if step < 0 and _RUN_TIME < start < -int(dim) else start
-        index[axis] = slice(start, None if end in _ENDLESS else end, step)
+        start = 0 if step < 0 and is_exact([start]) and start < -int(dim) else start
+        index[axis] = slice(start, None if is_exact([end]) and end in _ENDLESS else end, step)
     return index
 
 
@@ -113,7 +114,7 @@ def _slice_axes(node: Node) -> Shape:
 
 
 def _masked_index(node: Node) -> Index:
-    begins, ends = _positions(node, "begin"), _positions(node, "end")
+    begins, ends = node.dims("begin"), node.dims("end")
     strides = node.ints("strides", [1] * len(begins))
     index: list[slice | int | EllipsisType | None] = []
     for position, (begin, end, stride) in enumerate(zip(begins, ends, strides, strict=True)):
@@ -121,7 +122,7 @@ def _masked_index(node: Node) -> Index:
             name for name in ("begin", "end", "ellipsis", "new_axis", "shrink_axis")
             if node.attr(f"{name}_mask", 0) >> position & 1
         }  # fmt: skip
-        if node.attr("relative_end", False) and _RUN_TIME not in (begin, end):
+        if node.attr("relative_end", False):
             end += begin
         if "ellipsis" in masked:
             index.append(...)

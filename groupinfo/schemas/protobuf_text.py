@@ -24,8 +24,8 @@ _STATEMENT = re.compile(rb"%s(?:[,;]%s)?(?:(?:%s)?%s|.)" % (_SPACE, _SPACE, _NAM
 """A field with its value or its opening bracket, an item of a list, a closing bracket, or the end. Else no group."""
 
 _STRING_OR_COMMENT = re.compile(rb"(%s)|#[^\n]*" % _STRING)
-_FOREIGN_ESCAPE = re.compile(rb"\\[?uUxX]")
-_ESCAPE = re.compile(rb"\\(?:u([\da-fA-F]{4})|U([\da-fA-F]{8})|[xX]([\da-fA-F]{1,2})|.)")
+_ESCAPE = re.compile(rb"\\(?:u([\da-fA-F]{4})|U([\da-fA-F]{8})|[xX]([\da-fA-F]{1,2})|[?\\])")
+"""The escapes that Python reads otherwise, and an escaped backslash, which starts none."""
 _CLOSERS = {b"{": b"}", b"<": b">", b"[": b"]"}
 _ENDS = (*_CLOSERS.values(), b"")
 _TRUTHS = {b"true": 1, b"True": 1, b"t": 1, b"1": 1, b"false": 0, b"False": 0, b"f": 0, b"0": 0}
@@ -122,9 +122,7 @@ def _real(value: bytes) -> float:
 def _unescaped(string: bytes) -> bytes:
     if b"\\" not in string:
         return string
-    if _FOREIGN_ESCAPE.search(string):
-        string = _ESCAPE.sub(_as_python_spells_it, string)
-    return string.decode("unicode_escape").encode("latin-1")
+    return _ESCAPE.sub(_as_python_spells_it, string).decode("unicode_escape").encode("latin-1")
 
 
 def _as_python_spells_it(escape: re.Match[bytes]) -> bytes:

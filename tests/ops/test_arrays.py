@@ -81,6 +81,23 @@ def test_a_slice_of_a_bounded_axis_covers_every_length(random):
         assert bound >= max(len(range(length)[begin:end:stride]) for length in range(7))
 
 
+def test_a_slice_between_run_time_positions_covers_every_one(random):
+    for _ in range(10):
+        shifts, stride = random.integers(-5, 3, 2).tolist(), int(random.choice([-1, 1, 1, 2]))
+        net, positions, values = Net(), [], []
+        for at, shift in enumerate(shifts):
+            varies = random.integers(3)
+            count = net.op("size", net.op("nonzero", net.input(f"mask{at}", (4,)))) if varies else net.constant(0)
+            positions.append(net.op("add", count, net.constant([shift])))
+            values.append(range(shift, shift + (5 if varies else 1)))
+        y = net.op(
+            "strided_slice", net.input("x", (9,)), params=dict(zip(("begin", "end"), positions)), strides=[stride]
+        )
+        sliced = net.sized(y).main.tensors[y]
+        lengths = {len(range(9)[begin:end:stride]) for begin in values[0] for end in values[1]}
+        assert lengths == set(sliced.shape) if sliced.exact else max(lengths) <= sliced.shape[0]
+
+
 @pytest.mark.parametrize(
     "kind, shapes, attrs, expected",
     [

@@ -13,7 +13,8 @@ _UNARY = {
     "Softplus": "softplus", "Softsign": "softsign", "Selu": "selu", "LogicalNot": "logical_not", "IsNan": "is_nan",
     "IsInf": "is_inf", "IsFinite": "is_finite",
     "Asin Acos Sinh Cosh Asinh Acosh Atanh Lgamma Digamma Erfinv Ndtri Conj Invert": "map",
-    "BesselI0 BesselI0e BesselI1 BesselI1e BesselJ0 BesselJ1 Dawsn Expint _MklSwish _MklFusedMish": "map",
+    "BesselI0 BesselI0e BesselI1 BesselI1e BesselJ0 BesselJ1 Dawsn Expint": "map",
+    "_UnaryOpsComposition _MklSwish _MklFusedMish": "map",
 }
 _BINARY = {
     "Add AddV2": "add", "Sub": "sub", "Mul": "mul", "Div RealDiv": "div", "FloorDiv": "floor_div",
