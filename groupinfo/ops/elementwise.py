@@ -60,6 +60,22 @@ def _bounded(plain: np.ufunc, on_bounds: Callable[[int, int], int]) -> Callable[
     return lambda a, b: (np.frompyfunc(on_bounds, 2, 1) if object in (a.dtype, b.dtype) else plain)(a, b)
 
 
+def _maybe_less(a: int, b: int) -> int:
+    """A comparison that bounds leave open gives a bound: at most true."""
+    surely = not isinstance(b, AtMost) if a < b else not isinstance(a, AtMost)
+    return int(a < b) if surely else AtMost(1)
+
+
+def _maybe_not(truth: int) -> int:
+    return truth if isinstance(truth, AtMost) else 1 - truth
+
+
+def _maybe_equal(a: int, b: int) -> int:
+    if is_exactly(_maybe_less(a, b), 1) or is_exactly(_maybe_less(b, a), 1):
+        return 0
+    return 1 if is_exact((a, b)) else AtMost(1)
+
+
 # fmt: off
 _UNARY: dict[str, Callable[[Array], Any] | None] = {
     "abs": np.abs, "neg": np.negative, "sign": np.sign, "ceil": np.ceil, "floor": np.floor, "round": np.rint,
@@ -79,9 +95,16 @@ _BINARY: dict[str, Callable[[Array, Array], Any] | None] = {
     "squared_difference": lambda a, b: np.square(a - b), "div_no_nan": lambda a, b: np.where(b == 0, 0, a / b),
     "prelu": None,
 }
+# Exporters compare sizes: PyTorch writes each expand with select(equal(shape, -1), 1, shape).
+_COMPARISONS: dict[str, Callable[[Array, Array], Any]] = {
+    "equal": _bounded(np.equal, _maybe_equal),
+    "not_equal": _bounded(np.not_equal, lambda a, b: _maybe_not(_maybe_equal(a, b))),
+    "less": _bounded(np.less, _maybe_less),
+    "less_equal": _bounded(np.less_equal, lambda a, b: _maybe_not(_maybe_less(b, a))),
+    "greater": _bounded(np.greater, lambda a, b: _maybe_less(b, a)),
+    "greater_equal": _bounded(np.greater_equal, lambda a, b: _maybe_not(_maybe_less(a, b))),
+}
 _PREDICATES: dict[str, Callable[..., Any]] = {
-    "not_equal": np.not_equal, "less": np.less, "less_equal": np.less_equal,
-    "greater": np.greater, "greater_equal": np.greater_equal,
     "logical_and": np.logical_and, "logical_or": np.logical_or, "logical_xor": np.logical_xor,
     "is_nan": np.isnan, "is_inf": np.isinf, "is_finite": np.isfinite,
 }
@@ -93,6 +116,8 @@ for _kind, _monotone in _MONOTONE.items():
     operator(_kind, Trait.ELEMENTWISE, Trait.MONOTONE, value=_folded(_monotone))(broadcast_all)
 for _kind, _binary in _BINARY.items():
     operator(_kind, Trait.ELEMENTWISE, value=_folded(_binary))(broadcast_all)
+for _kind, _comparison in _COMPARISONS.items():
+    operator(_kind, Trait.ELEMENTWISE, Trait.MONOTONE, dtype=("bool",), value=_folded(_comparison))(broadcast_all)
 for _kind, _predicate in _PREDICATES.items():
     operator(_kind, Trait.ELEMENTWISE, dtype=("bool",), value=_folded(_predicate))(broadcast_all)
 
@@ -174,17 +199,6 @@ def _bias_add(node: Node) -> Shape:
         channels = shape[node.axis(len(shape))]
         require(_broadcast_dim(channels, bias[0]) >= 0, f"it has {channels} channels and a bias of {bias[0]}")
     return shape
-
-
-def _maybe_equal(a: int, b: int) -> int:
-    """Of a bound, the answer is a bound: at most true."""
-    return int(a == b) if is_exact((a, b)) else AtMost(1)
-
-
-@operator("equal", Trait.ELEMENTWISE, Trait.MONOTONE, dtype=("bool",), value=_folded(_bounded(np.equal, _maybe_equal)))
-def _equal(node: Node) -> Shape:
-    """a, b. It and select take bounds, because PyTorch exports each expand with select(equal(shape, -1), 1, shape)."""
-    return broadcast_all(node)
 
 
 def _chosen(condition: int, a: int, b: int) -> int:

@@ -79,7 +79,13 @@ def _update(node: Node) -> Shape:
     return node.shape()
 
 
-@operator("scatter_nd", dtype=(1,))
+def _scattered(node: Node, indices: Array, updates: Array) -> Array:
+    result = np.zeros(shape_of(node.output()), updates.dtype)
+    np.add.at(result, tuple(np.moveaxis(indices, -1, 0)), updates)
+    return result
+
+
+@operator("scatter_nd", dtype=(1,), value=_scattered)
 def _scatter_nd(node: Node) -> Shape:
     """indices, updates; shape."""
     return node.dims("shape")

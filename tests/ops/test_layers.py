@@ -129,6 +129,7 @@ VALUES = [
     ("gather_nd", [[[1, 2], [3, 4]], [[1, 0]]], {}, [3]),
     ("gather_elements", [[[1, 2], [3, 4]], [[1, 0]]], {"axis": 0}, [[3, 2]]),
     ("update_nd", [[1, 2, 3], [[2]], [9]], {}, [1, 2, 9]),
+    ("scatter_nd", [[[2], [0], [2]], [1, 2, 3]], {"shape": (4,)}, [2, 0, 4, 0]),
     ("one_hot", [[1, -1]], {"depth": 3, "wraps": True}, [[0, 1, 0], [0, 0, 1]]),
     ("triangle", [[[1, 2], [3, 4]]], {"upper": True, "diagonal": 1}, [[0, 2], [0, 0]]),
     ("matmul", [[[1, 2]], [[3, 4]], [5]], {"transpose_b": True}, [[16]]),
@@ -167,6 +168,19 @@ def test_values(kind, operands, attrs, value):
 )
 def test_multiply_accumulates(kind, operands, attrs, macs):
     assert OPERATORS[kind].macs(applied(kind, operands, attrs)) == macs
+
+
+@pytest.mark.parametrize("kind", ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"])
+@pytest.mark.parametrize("number", [1, 2, 3])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_comparison_with_a_bound_is_decided_only_if_every_run_agrees(kind, number, order):
+    net = Net()
+    truth = net.op(kind, *[net.op("size", operand(net, "<=2")), net.constant(number)][::order])
+    dims = net.op("select", truth, net.constant([3]), net.constant([7]))
+    y = net.op("fill", params={"shape": dims})
+    outcomes = {bool(getattr(np, kind)(*[size, number][::order])) for size in range(3)}
+    expected = "[<=7]" if len(outcomes) > 1 else "[3]" if True in outcomes else "[7]"
+    assert format_shape(net.sized(y).main.tensors[y].shape) == expected
 
 
 @pytest.mark.parametrize(("padding", "before", "after"), [("same", 0, 1), ("same_lower", 1, 0), ("valid", 0, 0)])

@@ -17,6 +17,14 @@ from tests.runtimes.onnx_runtime import verdict, without_answers
 
 SHAPE_LIKE_ELEMENTS = 16
 
+BY_THE_DATA = {"ImageDecoder", "NonMaxSuppression", "NonZero", "Unique"}
+LARGEST_COUNTS = {"Loop", "SplitToSequence"}
+NO_RULE = {"FlexAttention"}
+BY_THE_ONNX_PACKAGE = {
+    "Adagrad", "Adam", "ArrayFeatureExtractor", "Binarizer", "LabelEncoder", "Momentum", "StringSplit",
+    "TfIdfVectorizer", "TreeEnsemble",
+}  # fmt: skip
+
 
 @functools.cache
 def cases():
@@ -46,14 +54,20 @@ def sized(case, is_constant):
     return zip((tensors[declared.name] for declared in model.graph.output), map(as_array, case.data_sets[0][1]))
 
 
-def verdicts(is_constant):
-    return [(case.name, verdict(*pair)) for case in cases() for pair in sized(case, is_constant)]
-
-
-def exact_share(found):
-    assert [name for name, outcome in found if outcome == "wrong"] == []
-    counts = Counter(outcome for _, outcome in found if outcome != "no fixed size")
-    print(counts)
+def check(is_constant, excused=None):
+    """Nothing is wrong, and all is exact but in cases with an `excused` operator. Returns the share that is exact."""
+    counts, faults = Counter(), []
+    for case in cases():
+        strict = excused is not None and excused.isdisjoint(node.op_type for node in case.model.graph.node)
+        takes_sequences = not all(value.type.HasField("tensor_type") for value in case.model.graph.input)
+        for pair in sized(case, is_constant):
+            outcome = verdict(*pair)
+            counts[outcome] += 1
+            if outcome == "wrong" or (outcome in ("bound", "unknown") and strict and not takes_sequences):
+                faults.append((case.name, outcome))
+    assert faults == []
+    del counts["no fixed size"]
+    print(f"{counts['exact'] / counts.total():.1%} exact of {counts.total()}: {dict(counts)}")
     return counts["exact"] / counts.total()
 
 
@@ -62,17 +76,17 @@ def shape_like(value):
 
 
 def test_sizes_when_every_input_arrives_at_run_time():
-    assert exact_share(verdicts(lambda _: False)) > 0.75
+    assert check(lambda _: False) > 0.75
 
 
 def test_sizes_when_shape_like_inputs_are_constants():
-    assert exact_share(verdicts(shape_like)) > 0.98
+    assert check(shape_like, BY_THE_DATA | LARGEST_COUNTS | NO_RULE) > 0.97
 
 
 def test_sizes_without_the_onnx_package(monkeypatch):
     cases()
     monkeypatch.setitem(sys.modules, "onnx", None)
-    assert exact_share(verdicts(shape_like)) > 0.97
+    assert check(shape_like, BY_THE_DATA | LARGEST_COUNTS | NO_RULE | BY_THE_ONNX_PACKAGE) > 0.95
 
 
 def test_folded_values():

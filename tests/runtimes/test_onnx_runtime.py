@@ -79,10 +79,10 @@ def test_a_fused_and_quantised_transformer(tmp_path):
     model, feeds = from_corpus("onnx/minilm_l6.onnx", tmp_path)
     fused = optimised(model, "ORT_ENABLE_EXTENDED", tmp_path)
     assert_sized(fused, feeds, "LayerNormalization", "BiasGelu")
-    path, options = tmp_path / "quantised.onnx", {"DefaultTensorType": onnx.TensorProto.FLOAT}
-    quantization.quantize_dynamic(fused, path, extra_options=options)
+    path = tmp_path / "quantised.onnx"
+    quantization.quantize_dynamic(model, path)
     assert_sized(onnx.load(path), feeds, "DynamicQuantizeLinear", "MatMulInteger")
-    assert_sized(optimised(onnx.load(path), "ORT_ENABLE_EXTENDED", tmp_path), feeds, "MatMulIntegerToFloat")
+    assert_sized(optimised(onnx.load(path), "ORT_ENABLE_EXTENDED", tmp_path), feeds, "DynamicQuantizeMatMul")
 
 
 class Calibration(quantization.CalibrationDataReader):
