@@ -432,6 +432,11 @@ def fused_products(g):
     g.node("com.microsoft.FusedMatMul", operand("A", rows, inner), operand("B", inner, columns), **flags)
     packed, scales = g.ones(columns, 2, 8, dtype="uint8"), g.ones(columns, 2)
     g.node("com.microsoft.MatMulNBits", g.x([batch, rows, 32]), packed, scales, K=32, N=columns, bits=4, block_size=16)
+    weights, scale = g.ones(inner, columns, dtype="int8"), np.float32(0.5)
+    g.node("com.microsoft.DynamicQuantizeMatMul", g.x([batch, rows, inner]), weights, scale)
+    g.node("com.microsoft.MatMulIntegerToFloat", g.x([batch, rows, inner], "uint8"), weights, scale, scale)
+    q, out = g.quantized(), g.pick((), g.quantized())
+    g.node("com.microsoft.QGemm", g.x([rows, inner], "uint8"), *q, weights, *g.quantized("int8"), "", *out)
     g.node("com.microsoft.CDist", g.x([rows, inner]), g.x([columns, inner]), metric="euclidean")
     return 17
 

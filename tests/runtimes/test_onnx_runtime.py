@@ -82,7 +82,6 @@ def test_a_fused_and_quantised_transformer(tmp_path):
     path = tmp_path / "quantised.onnx"
     quantization.quantize_dynamic(model, path)
     assert_sized(onnx.load(path), feeds, "DynamicQuantizeLinear", "MatMulInteger")
-    assert_sized(optimised(onnx.load(path), "ORT_ENABLE_EXTENDED", tmp_path), feeds, "DynamicQuantizeMatMul")
 
 
 class Calibration(quantization.CalibrationDataReader):
