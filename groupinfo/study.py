@@ -73,6 +73,8 @@ class Study:
 
     @property
     def peak_buffers(self) -> list[Buffer]:
-        """The buffers that are alive at the peak, the largest first."""
-        peak = self.plan.peak_step or 0
-        return sorted((b for b in self.plan.buffers if b.first <= peak <= b.last), key=lambda buffer: -buffer.size)
+        return self.buffers_at(self.plan.peak_step or 0)
+
+    def buffers_at(self, step: int) -> list[Buffer]:
+        """The buffers that are alive at a step, the largest first."""
+        return sorted((b for b in self.plan.buffers if b.first <= step <= b.last), key=lambda buffer: -buffer.size)

@@ -18,6 +18,8 @@ from groupinfo.report.wording import brief, count, size, tensor_size
 from groupinfo.units import format_size
 
 _MOST_ROWS, _ROW_POINTS = 12, 32
+_MOST_LABELS = 100
+"""In one row."""
 
 # Down one row, which is 1 high.
 _TITLE, _BAR, _INPUTS = (0.0, 0.36), (0.36, 0.72), (0.76, 0.88)
@@ -60,7 +62,8 @@ def draw(view: View, ax: Axes) -> None:
     for top, row in enumerate(rows):
         spot = Spot(-widest, top + _TITLE[0], widest * 2, top + _TITLE[1], "left")
         labels.append(Label([f"{NAME}   {facts}" for facts in row.facts], [spot], row.name, frame.SMALL))
-    Lettering(ax, labels + [label for row in bars for _, _, label in row if label])
+    wide = (label for row in bars for spot, _, label in row if spot.right - spot.left > widest / _MOST_LABELS)
+    Lettering(ax, [*labels, *filter(None, wide)])
     used = {paint for row in bars for _, paint, _ in row}
     key = {words: paint for words, paint in _KEY.items() if paint in used}
     claim, note = _captions(view, len(rows), len(every))
@@ -125,11 +128,14 @@ def _captions(view: View, shown: int, rows: int) -> tuple[str, str]:
         return "the members of one group", " · ".join(facts) + f" · the first {shown} are shown" * (shown < rows)
     groups = [group for group in view.groups() if group.result]
     where = f" in steps {view.steps[0]} to {view.steps[-1]}" * view.zoomed
+    notes = [target, *[f"the {shown} largest are shown"] * (shown < len(groups))]
+    if arithmetic := sum(group.shape_arithmetic for group in view.study.groups):
+        notes.append(f"left out: {count(arithmetic, 'group')} of shape arithmetic")
     if not groups:
-        return f"no concat or vendor groups{where}", target
+        return f"no group gathers data{where}", " · ".join(notes)
     copied = sum(plan.copied_bytes[group.name] for group in groups)
     least = "at least " * any(group.nbytes is None for group in groups)
     claim = (
         f"{count(len(groups), 'group')}{where}, {least + format_size(copied) if copied or least else 'nothing'} copied"
     )
-    return claim, target + f" · the {shown} largest are shown" * (shown < len(groups))
+    return claim, " · ".join(notes)

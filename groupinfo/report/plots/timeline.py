@@ -24,9 +24,9 @@ def inches(view: View) -> tuple[float, float]:
 
 
 def draw(view: View, ax: Axes) -> None:
-    study, live, peak = view.study, view.live_bytes, view.peak
+    study, live = view.study, view.live_bytes
     top = ceiling(study, max(live))
-    alive = sorted((b for b in study.plan.buffers if b.first <= peak <= b.last), key=lambda buffer: -buffer.size)
+    alive = study.buffers_at(view.peak)
     line = frame.TEXT_POINTS / frame.plot_height(ax)
     rows = min(len(alive), _MOST_LIFETIMES, int(0.35 / line))
     share = (rows + 1) * line * 0.85
@@ -72,6 +72,14 @@ def _working_bytes(view: View) -> Iterator[int]:
         yield total
 
 
+def _what(buffer: Buffer, view: View) -> str:
+    if buffer.kind != "tensor":
+        return f"{buffer.kind} of {NAME}"
+    if view.study.plan.places[buffer.name].stride:
+        return f"the group of {NAME}"
+    return f"part of {NAME}" if buffer.size < (view.study.model.main.tensors[buffer.name].nbytes or 0) else NAME
+
+
 def _draw_lifetimes(strip: Axes, view: View, alive: list[Buffer], rows: int) -> None:
     frame.bare(strip)
     strip.set(ylim=(rows + 0.1, -1), yticks=[])
@@ -86,10 +94,10 @@ def _draw_lifetimes(strip: Axes, view: View, alive: list[Buffer], rows: int) -> 
         working = op is None or buffer.name in (op.name, *op.reads, *op.writes)
         start, stop = buffer.first - 0.5, buffer.last + 0.5
         bars.append((shapes.box(start, row + 0.1, stop, row + 0.9), _WORKING if working else _WAITING))
-        words = f"{'' if buffer.kind == 'tensor' else f'{buffer.kind} of '}{NAME}  {format_size(buffer.size)}"
         spots = [Spot(stop, row, right, row + 1, "left"), Spot(left, row, start, row + 1, "right")]
-        spots = [max(spots, key=lambda spot: spot.right - spot.left), Spot(start, row, stop, row + 1)]
-        spots.sort(key=lambda spot: spot.left - spot.right)
-        labels.append(Label([words], spots, buffer.name, backdrop="white"))
+        spots = sorted([*spots, Spot(start, row, stop, row + 1)], key=lambda spot: spot.left - spot.right)
+        labels.append(
+            Label([f"{_what(buffer, view)}  {format_size(buffer.size)}"], spots, buffer.name, backdrop="white")
+        )
     shapes.fill(strip, bars)
     Lettering(strip, labels)
