@@ -82,6 +82,7 @@ def test_metadata_and_signatures_are_kept_and_an_earlier_plan_is_not():
 
 def test_exporting_again_changes_only_the_offsets():
     once, _ = exported(sized(detector()))
+    assert "already carries" in sized(once).assumptions[0]
     assert exported(sized(once))[0] == once
     overlapped, plan = exported(sized(once), overlap=True)
     assert len(overlapped) == len(once)

@@ -17,6 +17,10 @@ def names(pattern):
     return found
 
 
+def contents(name):
+    return gzip.decompress((CORPUS / f"{name}.gz").read_bytes())
+
+
 def unpack(name, folder):
     """Write one model into a folder, and return its path."""
     packed = CORPUS / f"{name}.gz"
@@ -25,7 +29,7 @@ def unpack(name, folder):
             archive.extractall(folder, filter="data")
         return next(Path(folder).rglob("saved_model.pb")).parent
     path = Path(folder) / Path(name).name
-    path.write_bytes(gzip.decompress(packed.read_bytes()))
+    path.write_bytes(contents(name))
     return path
 
 

@@ -1,7 +1,5 @@
 """The shapes that we give a .tflite's tensors are those that LiteRT computes, and LiteRT runs what we export."""
 
-import gzip
-
 import numpy as np
 import pytest
 
@@ -55,13 +53,9 @@ def test_a_bound_is_reached_and_not_passed(builtin):
     assert not ours.main.tensors[ours.main.outputs[0]].exact
 
 
-def contents(name):
-    return gzip.decompress((corpus.CORPUS / f"{name}.gz").read_bytes())
-
-
 @pytest.mark.parametrize("name", corpus.names("tflite/*.tflite"))
 def test_an_exported_corpus_model_runs_as_before(name):
-    data = contents(name)
+    data = corpus.contents(name)
     planned, _ = exported(sized(data))
     assert_same(litert.run(planned), litert.run(data))
     assert litert.load(planned).get_signature_list() == litert.load(data).get_signature_list()
@@ -69,7 +63,7 @@ def test_an_exported_corpus_model_runs_as_before(name):
 
 @pytest.mark.parametrize("name", corpus.names("tflite/*.tflite"))
 def test_a_corpus_model_with_another_batch(name):
-    data = contents(name)
+    data = corpus.contents(name)
     interpreter = litert.load(data)
     shapes = {details["name"]: (3, *details["shape"][1:]) for details in interpreter.get_input_details()}
     try:

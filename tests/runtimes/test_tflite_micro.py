@@ -1,7 +1,7 @@
 """Exported plans in the real TFLite Micro: the same outputs, the predicted head, and an arena that is just enough."""
 
 import csv
-import gzip
+import re
 from dataclasses import replace
 from functools import cache
 from statistics import geometric_mean
@@ -24,12 +24,8 @@ NEEDS_MISSING_KERNELS = "tflite/blazeface_fp16.tflite"
 MODELS = [name for name in corpus.names("tflite/*.tflite") if name != NEEDS_MISSING_KERNELS]
 SMALL = 1 << 20
 TYPES = ("float32", "int8", "int16")
-UNREPEATABLE = ("GREATER int16", "GREATER broadcast int16", "GREATER columns int16", "SPACE_TO_BATCH_ND padded int8")
+UNREPEATABLE = re.compile(r"GREATER( [a-z]+)? int16|SPACE_TO_BATCH_ND padded .*")
 """These kernels read parameters that they never set, so their results vary even without a plan."""
-
-
-def contents(name):
-    return gzip.decompress((corpus.CORPUS / f"{name}.gz").read_bytes())
 
 
 def prove(data, invocations=2, arena=SMALL):
@@ -48,7 +44,7 @@ def prove(data, invocations=2, arena=SMALL):
 
 @cache
 def proven(name):
-    return prove(contents(name), arena=tflm.AMPLE)
+    return prove(corpus.contents(name), arena=tflm.AMPLE)
 
 
 def cut(data, fraction):
@@ -72,7 +68,7 @@ def test_corpus_model(name):
 
 
 def test_the_model_that_is_left_out_does_not_load_as_it_is():
-    assert not tflm.loads(contents(NEEDS_MISSING_KERNELS))
+    assert not tflm.loads(corpus.contents(NEEDS_MISSING_KERNELS))
 
 
 @pytest.mark.parametrize(("overlap", "gain"), [(False, 1.14), (True, 1.4)])
@@ -83,7 +79,7 @@ def test_the_head_shrinks(overlap, gain):
 @pytest.mark.parametrize("fraction", [0.15, 0.5])
 @pytest.mark.parametrize("name", MODELS)
 def test_whole_feature_maps(name, fraction):
-    prove(cut(contents(name), fraction), invocations=1, arena=tflm.AMPLE)
+    prove(cut(corpus.contents(name), fraction), invocations=1, arena=tflm.AMPLE)
 
 
 def test_a_plan_with_everything_at_one_offset_is_caught():
@@ -108,7 +104,8 @@ def test_an_overlap_that_is_too_close_is_caught():
 def runnable(case):
     """An operator's models, in each type that the runtime has a kernel for."""
     types = ("bool",) if tflite_operators.usual_type(case) == "bool" else (*TYPES, "int32")
-    files = (tflite_operators.build(case, dtype).build() for dtype in types if f"{case} {dtype}" not in UNREPEATABLE)
+    types = [dtype for dtype in types if not UNREPEATABLE.fullmatch(f"{case} {dtype}")]
+    files = (tflite_operators.build(case, dtype).build() for dtype in types)
     return [data for data in files if tflm.loads(data, SMALL)]
 
 

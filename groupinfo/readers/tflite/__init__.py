@@ -18,7 +18,10 @@ from groupinfo.schemas.flatbuffer import Buffer, Table
 _T = TypeVar("_T")
 Fields = dict[str, Any]
 _ENDS = ("inputs", "outputs")
-_UNPACKED_ELSEWHERE = "the compressed weights are unpacked outside the arena (SetDecompressionMemory)"
+_ASSUMED_WITH = {
+    schema.COMPRESSION_METADATA: "the compressed weights are unpacked outside the arena (SetDecompressionMemory)",
+    schema.PLAN_METADATA: "the plan that the file already carries is replaced by this one",
+}
 
 
 def read(source: Source) -> Model:
@@ -32,7 +35,7 @@ def read(source: Source) -> Model:
         aliases[alias["name"] or ""] = _entry(names, alias["tensor"], "tensor")
     functions = {network.name: network for network in networks if network is not main}
     metadata = {table.read(schema.METADATA)["name"] for table in file.root["metadata"] or ()}
-    assumptions = (_UNPACKED_ELSEWHERE,) if schema.COMPRESSION_METADATA in metadata else ()
+    assumptions = tuple(assumption for name, assumption in _ASSUMED_WITH.items() if name in metadata)
     return Model("tflite", main, functions, None, aliases, assumptions, default_target="tflm", origin=source.data)
 
 
