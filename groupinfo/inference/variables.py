@@ -9,7 +9,7 @@ from groupinfo.ops import OPERATORS, Trait
 
 def with_written_variables(main: Network, functions: Mapping[str, Network]) -> Network:
     """The network with the role of state for each constant that it, or a function that it calls, assigns to."""
-    networks = {None: main, **functions}
+    networks = dict[str | None, Network]([(None, main), *functions.items()])
     pending = [
         (scope, op.inputs[0])
         for scope, network in networks.items()
