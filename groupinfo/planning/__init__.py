@@ -22,4 +22,5 @@ def plan_memory(model: Model, options: PlanOptions | None = None, groups: Sequen
     inputs = next((group for group in groups if group.op is None), None)
     plan = Planner(target, options, groups).plan(model.main, inputs)
     verify(model.main, plan)
-    return replace(plan, persistent_bytes=target.persistent_bytes(model, plan.arena_bytes))
+    persistent_bytes = target.persistent_bytes(model, plan.arena_bytes)
+    return replace(plan, persistent_bytes=persistent_bytes, leaves_out=target.leaves_out(model))

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from operator import attrgetter
+from typing import Literal
 
 from groupinfo.planning.plan import Buffer, Place, Plan
 from groupinfo.planning.search import Layout
-from groupinfo.planning.workload import Key, Purpose, Room, round_up
+from groupinfo.planning.workload import Key, Purpose, Room, Span, round_up
 
 _SHARES = {"view": "a view of", "cut": "a slice of", "join": "a member of", "strided": "a member of"}
 
@@ -16,7 +17,6 @@ class Addresses:
         self._draft = draft = layout.draft
         self._workload = workload = draft.workload
         self._shifts = draft.shifts(layout.placement)
-        self._last_step = max(0, len(draft.order) - 1)
         at, of, interleaved = draft.clusters.at, draft.clusters.of, draft.sharing.interleaved
         self._offsets = {key: self._shifts[of[key]] + at[key] if size else 0 for key, size in workload.sizes.items()}
         for key, within in interleaved.items():
@@ -32,6 +32,10 @@ class Addresses:
         # A runtime that rounds sizes itself does so to its own alignment, whatever the offsets are aligned to.
         alignment = workload.target.alignment if workload.target.interprets else workload.options.align
         return self._offsets[key] + round_up(workload.sizes[key], alignment)
+
+    def _steps(self, first: int, last: int) -> Span:
+        """Without the moments before the first step and after the last."""
+        return max(0, first), max(0, min(last, len(self._draft.order) - 1))
 
     def _name(self, key: Key) -> str:
         return key if isinstance(key, str) else self._workload.tasks[key.task].node.op.name
@@ -61,9 +65,8 @@ class Addresses:
         for cluster, pieces in self._draft.pieces().items():
             shift = self._shifts[cluster]
             for low, high, first, last, key in pieces:
-                if (size := min(shift + high, self.end) - shift - low) > 0 and not _is_scratch(key):
-                    kind = "tensor" if isinstance(key, str) else "body" if key.purpose is Purpose.BODY else "scratch"
-                    found.append(Buffer(self._name(key), kind, shift + low, size, first, min(last, self._last_step)))
+                if (size := min(shift + high, self.end) - shift - low) > 0 and last >= 0 and not _is_scratch(key):
+                    found.append(Buffer(self._name(key), _kind(key), shift + low, size, *self._steps(first, last)))
         return tuple(sorted(found, key=attrgetter("first", "offset")))
 
     def places(self, bodies: Mapping[tuple[str, int], Plan], lent: Mapping[str, str]) -> dict[str, Place]:
@@ -74,7 +77,7 @@ class Addresses:
             if isinstance(key, str):
                 within = draft.sharing.interleaved.get(key)
                 stride = (sizes[key] // within.rows, sizes[within.whole] // within.rows) if within else None
-                places[key] = Place(self._offsets[key], first, min(last, self._last_step), stride, shares.get(key))
+                places[key] = Place(self._offsets[key], *self._steps(first, last), stride, shares.get(key))
         for step, index in enumerate(draft.order if bodies else ()):
             op, base = self._workload.tasks[index].node.op, self._offsets.get(Room(index, Purpose.BODY), 0)
             for plan in filter(None, (bodies.get((op.name, call)) for call in range(len(op.calls)))):
@@ -95,6 +98,10 @@ class Addresses:
             if offsets[option.result] < offsets[option.operand] < self._end(option.result):
                 shares.setdefault(option.result, ("written just behind the reading of", option.operand))
         return shares
+
+
+def _kind(key: Key) -> Literal["tensor", "body", "scratch"]:
+    return "tensor" if isinstance(key, str) else "body" if key.purpose is Purpose.BODY else "scratch"
 
 
 def _is_scratch(key: Key) -> bool:

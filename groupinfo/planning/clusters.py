@@ -131,6 +131,6 @@ class Sharing:
         return dense
 
     def extent(self, key: Key) -> tuple[int, int]:
-        """The bytes to reserve in its cluster while a key lives. Interleaved rows reserve the whole that they lie in."""
+        """The bytes of its cluster that a key reserves. Interleaved rows reserve the whole that they lie in."""
         low = self.clusters.at[key]
         return low, low + self._workload.padded[self.interleaved[key].whole if key in self.interleaved else key]

@@ -34,18 +34,21 @@ class Draft:
         free = self._free_operands(reuse, pieces) if reuse else {}
         self.in_place: dict[str, str] = {}
         """From a result to the operand that it lies on."""
-        loads = self._loads() if in_place_above else None
+        loads = self._loads()[1:] if in_place_above else None
         for step, options in free.items():
             if loads is None or loads[step] > in_place_above:
                 self._work_in_place(step, options, free)
 
-        self.live_bytes = self._loads()
         self.overlaps: list[Reuse] = []
         self.packing = self._packing(free)
 
     @property
     def bound(self) -> int:
         return self.packing.bound
+
+    @property
+    def live_bytes(self) -> Sequence[int]:
+        return self.packing.loads[1:]
 
     def pieces(self) -> dict[Cluster, list[Piece]]:
         tensors: dict[Cluster, list[Piece]] = {}
@@ -56,11 +59,12 @@ class Draft:
         return {cluster: disjoint(pieces) for cluster, pieces in tensors.items()}
 
     def _loads(self) -> list[int]:
-        changes = [0] * (len(self.order) + 2)
+        """The bytes alive at each step, from step -1 on."""
+        changes = [0] * (len(self.order) + 3)
         for rectangles in self._outlines.values():
             for low, high, first, last in rectangles:
-                changes[first] += high - low
-                changes[last + 1] -= high - low
+                changes[first + 1] += high - low
+                changes[last + 2] -= high - low
         return list(accumulate(changes[:-1]))
 
     def _free_operands(
@@ -140,15 +144,15 @@ class Draft:
         return False
 
     def _packing(self, free: Mapping[int, Sequence[Reuse]]) -> Packing:
-        """The clusters as blocks that start at 0, with the overlaps that the placer may use."""
+        """The clusters as blocks whose bytes and steps start at 0, with the overlaps that the placer may use."""
         of, at = self.clusters.of, self.clusters.at
         self._bases = [min(self._outlines[cluster])[0] for cluster in self._outlines]
         blocks: list[list[Rectangle]] = [
-            [(low - base, high - base, first, last) for low, high, first, last in self._outlines[cluster]]
+            [(low - base, high - base, first + 1, last + 1) for low, high, first, last in self._outlines[cluster]]
             for cluster, base in zip(self._outlines, self._bases)
         ]
         index = {cluster: position for position, cluster in enumerate(self._outlines)}
-        overlaps = []
+        loads, overlaps = self._loads(), []
         for step, options in free.items():
             options = [o for o in options if o.lead is not None and of[o.operand] is not of[o.result]]
             if not options or options[0].result in self.in_place:
@@ -156,11 +160,17 @@ class Draft:
             for option in options:
                 old, new = index[of[option.operand]], index[of[option.result]]
                 places = at[option.operand] - self._bases[old], at[option.result] - self._bases[new]
-                overlaps.append(Overlap(step, old, places[0], new, places[1], option.lead or 0))
+                overlaps.append(Overlap(step + 1, old, places[0], new, places[1], option.lead or 0))
             self.overlaps += options
-            self.live_bytes[step] -= max(option.saving for option in options)
-        return Packing(blocks, self.live_bytes, overlaps)
+            loads[step + 1] -= max(option.saving for option in options)
+        return Packing(blocks, loads, overlaps)
 
     def shifts(self, placement: Placement) -> dict[Cluster, int]:
         """For each cluster, what to add to a position in it to get the offset in the arena."""
-        return {cluster: offset - base for cluster, offset, base in zip(self._outlines, placement.offsets, self._bases)}
+        offsets = dict(zip(self._outlines, placement.offsets))
+        for name in self.workload.on_top:  # It is alive throughout, so all that lies above it can sink by its size.
+            if (cluster := self.clusters.of[name]) in offsets:
+                size, old = self.workload.padded[name], offsets[cluster]
+                offsets = {other: offset - size if offset > old else offset for other, offset in offsets.items()}
+                offsets[cluster] = placement.height - size
+        return {cluster: offset - base for (cluster, offset), base in zip(offsets.items(), self._bases)}

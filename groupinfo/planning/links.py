@@ -43,7 +43,7 @@ class Link:
 
 def find_links(workload: Workload, groups: Mapping[str, Group], inputs: Group | None) -> list[Link]:
     """In the order in which they should be tried. `groups` (by operator name) and `inputs` must lie side by side."""
-    beside, others = [], []
+    beside, others = list[Link](), list[Link]()
     if inputs and workload.inputs:
         beside.append(_neighbours(workload, inputs, None))
     for index, task in enumerate(workload.tasks):
@@ -53,12 +53,13 @@ def find_links(workload: Workload, groups: Mapping[str, Group], inputs: Group | 
             beside.append(_neighbours(workload, groups[node.op.name], room))
         elif operator.joins:
             others += _join(workload, node)
-        elif task.reads and node.op.inputs and node.op.inputs[0] == task.reads[0]:
-            if Trait.VIEW in operator.traits:
-                others += _view(workload, node)
-            elif operator.cuts:
-                others += _cut(workload, node)
-    return beside + others
+        elif not task.reads or not task.writes:
+            continue
+        elif operator.views and (Trait.VIEW in operator.traits or not workload.target.interprets):
+            others += _views(workload, node, operator.views(node))
+        elif operator.cuts and node.op.inputs[0] in workload.sizes:
+            others += _cut(workload, node)
+    return beside + [link for link in others if link.whole not in workload.on_top]
 
 
 def side_by_side_bytes(group: Group, alignment: int) -> int:
@@ -84,17 +85,17 @@ def _outside_arena(tensor: Tensor) -> str:
     return "it follows from shapes alone" if tensor.data else "it lies outside this arena"
 
 
-def _view(workload: Workload, node: Node) -> Iterator[Link]:
-    source, sizes = node.input(), workload.sizes
-    results = node.op.outputs if node.op.kind == "switch" else node.op.outputs[:1]
-    parts = tuple(Part(at, name, 0) for at, name in enumerate(results) if sizes.get(name) == sizes[source.name])
-    if parts:
-        yield Link("view", parts[0].name, source.name, parts, {})
+def _views(workload: Workload, node: Node, views: Mapping[int, int]) -> Iterator[Link]:
+    op, sizes = node.op, workload.sizes
+    for position, operand in views.items():
+        result, source = op.outputs[position], op.inputs[operand]
+        if result in sizes and sizes[result] == sizes.get(source):
+            yield Link("view", result, source, (Part(position, result, 0),), {})
 
 
 def _cut(workload: Workload, node: Node) -> Iterator[Link]:
     source, cuts = node.input(), OPERATORS[node.op.kind].cuts
-    if not source.exact or source.items or not cuts:
+    if not source.exact or source.items or not cuts or node.attr("copies", ()):
         return
     try:
         boxes = cuts(node)
@@ -140,7 +141,9 @@ def _join(workload: Workload, node: Node) -> Iterator[Link]:
 
     parts, refusals, offset, seen = [], {}, 0, set()
     for position, member in enumerate(members):
-        if member.name in seen:
+        if position in node.attr("copies", ()):
+            refusals[position] = "it is a few rows kept from the strip before; in place they would split the free room"
+        elif member.name in seen:
             refusals[position] = "it is in this concat twice, and can lie in only one place"
         elif (
             reason := _member_refusal(workload, member, result)
@@ -173,6 +176,8 @@ def _whole_refusal(workload: Workload, node: Node, members: Sequence[Tensor]) ->
 def _member_refusal(workload: Workload, member: Tensor, result: Tensor) -> str | None:
     if member.name not in workload.sizes:
         return _outside_arena(member)
+    if member.name in workload.on_top:
+        return "--keep-inputs has to keep it above the runtime's scratch buffers"
     if member.dtype != result.dtype or member.quantization != result.quantization:
         return "it is quantised differently from the result; give both one scale and zero point"
     return None

@@ -7,12 +7,17 @@ from collections.abc import Iterable, Sequence
 Rectangle = tuple[int, int, int, int]
 """The bytes from `low` up to `high`, from the step `first` to the step `last` inclusive."""
 
+_PASSES = 20_000
+_PASSES_PER_BLOCK = 12
+"""Free room can be so splintered that finding the lowest gap is quadratic. Past this allowance, blocks go on top."""
+
 
 class Occupancy:
     """A segment tree over the steps. Each node keeps its taken bytes as one sorted list of starts and ends."""
 
     def __init__(self, steps: int) -> None:
         self._leaves = 1 << steps.bit_length()
+        self._passes = _PASSES
         self._throughout: defaultdict[int, list[int]] = defaultdict(list)
         self._sometimes: defaultdict[int, list[int]] = defaultdict(list)
 
@@ -26,8 +31,12 @@ class Occupancy:
             if edges
         ]
         offset, settled = 0, False
+        self._passes += _PASSES_PER_BLOCK
         while not settled:
             settled = True
+            self._passes -= 1
+            if self._passes < 0:
+                offset = max([offset, *(edges[-1] - low for low, _, edges in obstacles)])
             for low, high, edges in obstacles:
                 index = bisect_right(edges, offset + low)
                 if index % 2 or (index < len(edges) and edges[index] < offset + high):

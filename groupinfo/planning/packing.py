@@ -1,4 +1,4 @@
-"""Blocks of rectangles that need offsets, and two ways to give them. Nothing here knows about tensors or operators."""
+"""Blocks of rectangles that need offsets, and the ways to give them. Nothing here knows about tensors."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,6 +9,9 @@ from typing import NamedTuple
 from groupinfo.planning.occupancy import Occupancy, Rectangle
 
 __all__ = ["Overlap", "Packing", "Placement", "Rectangle"]
+
+Conflict = tuple[int, int, int]
+"""(other, low, high): a block's offset less that of the other must not be strictly between the two."""
 
 _LISTED_PAIRS = 200_000
 _LISTED_PAIRS_PER_RECTANGLE = 24
@@ -44,11 +47,8 @@ class Packing:
         """No placement is lower: a block can be taller than what is alive of it at any one step."""
 
     @cached_property
-    def conflicts(self) -> list[list[tuple[int, int, int]]] | None:
-        """For each block, (other, low, high): its offset less the other's must not be strictly between the two.
-
-        None if there are too many pairs to list.
-        """
+    def conflicts(self) -> list[list[Conflict]] | None:
+        """By block. None if there are too many pairs to list."""
         rectangles = sorted(
             (first, last, low, high, index)
             for index, block in enumerate(self.blocks)
@@ -63,7 +63,7 @@ class Packing:
             return None
 
         leads = {overlap[:5]: overlap.lead for overlap in self._overlaps}
-        found: list[set[tuple[int, int, int]]] = [set() for _ in self.blocks]
+        found: list[set[Conflict]] = [set() for _ in self.blocks]
         alive: list[tuple[int, int, int, int, int]] = []
         for rectangle in rectangles:
             first, last, low, high, index = rectangle
@@ -90,8 +90,7 @@ class Packing:
                 offsets[index] = occupancy.place(self.blocks[index])
         else:
             for index in order:
-                taken = [(at + low, at + high) for other, low, high in conflicts[index] if (at := offsets[other]) >= 0]
-                offsets[index] = _lowest_free(taken, 0)
+                offsets[index] = _lowest_free(_taken(conflicts[index], offsets), 0)
         return self._placement(offsets, order)
 
     def largest_first(self) -> Placement:
@@ -123,13 +122,31 @@ class Packing:
                         above[other].append((offset - high, offset - low))
         return self._placement(offsets, order)
 
-    def excess(self, placement: Placement) -> dict[int, int]:
-        """The blocks that reach past the floor, and by how much."""
+    def from_both_ends(self, order: Sequence[int], ceiling: int, leans: Sequence[int]) -> Placement:
+        """First fit up from 0 for the blocks that lean down (-1), down from the ceiling (1), or from the nearer (0)."""
+        conflicts, offsets = self.conflicts, [-1] * len(self.blocks)
+        assert conflicts
+        for block in order:
+            taken = _taken(conflicts[block], offsets)
+            offsets[block] = lowest = _lowest_free(taken, 0)
+            if leans[block] >= 0 and lowest <= (highest := ceiling - self.heights[block]):
+                hanging = -_lowest_free([(-high, -low) for low, high in taken], -highest)
+                if leans[block] or highest - hanging < lowest:
+                    offsets[block] = hanging
+        return self._placement(offsets, order)
+
+    def excess(self, placement: Placement, ceiling: int) -> dict[int, int]:
+        """The blocks that reach past a ceiling, and by how much."""
         tops = map(int.__add__, placement.offsets, self.heights)
-        return {block: top - self.floor for block, top in enumerate(tops) if top > self.floor}
+        return {block: top - ceiling for block, top in enumerate(tops) if top > ceiling}
 
     def _placement(self, offsets: Sequence[int], order: Sequence[int]) -> Placement:
         return Placement(max(map(int.__add__, offsets, self.heights), default=0), offsets, order)
+
+
+def _taken(conflicts: Sequence[Conflict], offsets: Sequence[int]) -> list[tuple[int, int]]:
+    """The ranges of offsets that a block's placed neighbours rule out."""
+    return [(at + low, at + high) for other, low, high in conflicts if (at := offsets[other]) >= 0]
 
 
 def _lowest_free(taken: list[tuple[int, int]], offset: int) -> int:

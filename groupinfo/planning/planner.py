@@ -67,13 +67,12 @@ class Planner:
             copied_bytes=copied,
             bodies=plans,
             unknown=next(filter(None, causes), None),
-            leaves_out=target.leaves_out,
         )
 
     def _plan_bodies(self, network: Network) -> tuple[dict[Body, Plan], dict[str, str]]:
         """The plan of each body, and the caller's tensor for each that a body borrows."""
         interprets = self._target.interprets
-        plans, lent = {}, {}
+        plans, lent = {}, dict[str, str]()
         for op in network.ops:
             for index, call in enumerate(op.calls):
                 if call.body:

@@ -1,12 +1,12 @@
 """What a plan may assume about the runtime that follows it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from groupinfo.errors import not_found
 from groupinfo.graph import Model, Role
 from groupinfo.ops import Node
-from groupinfo.planning import tflite_micro
+from groupinfo.planning import tflite_kernels, tflite_micro
 
 
 def _state_bytes(model: Model, arena_bytes: int) -> int:
@@ -18,7 +18,7 @@ def _state_bytes(model: Model, arena_bytes: int) -> int:
 @dataclass(frozen=True, slots=True)
 class Target:
     name: str
-    leaves_out: str
+    leaves_out: Callable[[Model], str] = lambda _: "weights and kernel scratch"
     """What the runtime needs beyond the plan's figures."""
     strided: bool = False
     """Kernels read and write rows that lie apart, so a concat along an inner axis needs no copy."""
@@ -39,18 +39,21 @@ class Target:
     persistent_bytes: Callable[[Model, int], int] = _state_bytes
 
 
-_GENERIC = Target("generic", leaves_out="weights and kernel scratch")
+def _left_out_by_tflm(model: Model) -> str:
+    unknown = ", ".join(tflite_micro.unmeasured(model))
+    return "weights and optimised kernels' extra scratch" + (unknown and f"; TFLM has no kernel for {unknown}")
+
 
 TARGETS = {
     target.name: target
     for target in (
-        _GENERIC,
-        replace(_GENERIC, name="npu", strided=True, side_by_side=True),
+        Target("generic"),
+        Target("npu", strided=True, side_by_side=True),
         Target(
             "tflm",
-            leaves_out="weights and optimised kernels' extra scratch",
+            leaves_out=_left_out_by_tflm,
             interprets=True,
-            alignment=16,
+            alignment=tflite_kernels.ALIGNMENT,
             in_place=tflite_micro.in_place,
             always_front_to_back=frozenset({"concat"}),
             front_to_back=tflite_micro.front_to_back,

@@ -1,6 +1,6 @@
 """Saying, for each member of a group, whether it is copied and why."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from groupinfo.groups import Group
 from groupinfo.planning.draft import Draft
@@ -12,7 +12,7 @@ _ZERO_COPY = Verdict(True)
 
 def judge(
     draft: Draft, links: Sequence[Link], groups: Iterable[Group]
-) -> tuple[dict[str, dict[int, Verdict]], dict[str, int]]:
+) -> tuple[dict[str, Mapping[int, Verdict]], dict[str, int]]:
     """The verdicts and the copied bytes, as in `Plan`."""
     link_of = {link.label: link for link in links if link.kind not in ("view", "cut")}
     parts = {(label, part.position): part for label, link in link_of.items() for part in link.parts}
@@ -29,7 +29,7 @@ def judge(
         reason = draft.sharing.refused.get(part) if part else link.refusals.get(position)
         return Verdict(False, f"copied: {reason or 'writing it in place would make the arena larger'}")
 
-    verdicts, copied = {}, {}
+    verdicts, copied = dict[str, Mapping[int, Verdict]](), {}
     for group in groups:
         verdicts[group.name] = {member.position: verdict(group, member.position) for member in group.members}
         operands = group.op.inputs if group.op and group.kind == "concat" else ()

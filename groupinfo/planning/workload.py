@@ -59,6 +59,8 @@ class Workload:
     inputs: tuple[str, ...]
     kept: frozenset[str]
     """What must still be there at the end."""
+    on_top: tuple[str, ...]
+    """Kept inputs that the runtime takes for dead once they are read. It would put scratch on any that lay low."""
     unknown: str | None
 
     @property
@@ -67,8 +69,8 @@ class Workload:
         return sum(size for key, size in self.padded.items() if isinstance(key, str) or key.purpose is Purpose.SCRATCH)
 
     def lifetimes(self, order: Sequence[int]) -> dict[Key, Span]:
-        """In order of birth. What is kept lives one step past the last, so that nothing takes its place there."""
-        first: dict[Key, int] = dict.fromkeys(self.inputs, 0)
+        """In order of birth. Inputs are written at step -1, and what is kept lives one step past the last."""
+        first: dict[Key, int] = dict.fromkeys(self.inputs, -1)
         last: dict[Key, int] = {}
         for step, index in enumerate(order):
             task = self.tasks[index]
@@ -113,7 +115,7 @@ def build_workload(
         return tuple(found)
 
     inputs = placed(name for name in dict.fromkeys(network.inputs) if name in read or target.interprets)
-    tasks = []
+    tasks: list[Task] = []
     for index in steps:
         op = network.ops[index]
         node = Node(op, tensors)
@@ -128,17 +130,18 @@ def build_workload(
 
     kept = outputs.union(inputs if options.keep_inputs else ())
     padded = {key: round_up(size, options.align) for key, size in sizes.items()}
-    before = _ordering(network, steps)
+    asks = target.interprets and any(task.scratch or task.node.op.calls for task in tasks)
     return Workload(
         network,
         target,
         options,
         tasks,
-        before,
+        _ordering(network, steps),
         sizes,
         padded,
         inputs,
         frozenset(kept & sizes.keys()),
+        inputs if asks and options.keep_inputs else (),
         next(iter(unknown), None),
     )
 
@@ -162,8 +165,9 @@ def _is_written(unread: str, node: Node, target: Target) -> bool:
         return True
     if op.calls:
         return tensor.data is None and tensor.footprint is not None
-    traits = OPERATORS[op.kind].traits
-    return unread == op.outputs[0] or not (Trait.VIEW in traits or Trait.ROW_WISE in traits or tensor.footprint is None)
+    operator = OPERATORS[op.kind]
+    optional = operator.views or Trait.ROW_WISE in operator.traits or tensor.footprint is None
+    return unread == op.outputs[0] or not optional
 
 
 def _ordering(network: Network, steps: Sequence[int]) -> list[set[int]]:

@@ -91,7 +91,7 @@ def _run_step(op, operands, results, plan):
         return compute(op, operands, [result.shape for result in results])
 
     moves = op.kind in ("identity", "reshape", "concat", "split", "slice")
-    pointwise = op.kind in ("neg", "square", "softmax", "add", "sub")
+    pointwise = op.kind in ("neg", "square", "softmax", "add", "sub", "transpose", "pad")  # These two, if idle.
     in_order = (plan.options.overlap and op.kind != "transpose") or (plan.target == "tflm" and op.kind == "concat")
     if in_order and len(results) == 1 and op.kind != "trans_layout_after_slice":
         rows = results[0].shape[: op.attrs["axis"] if op.kind == "concat" else 2 if op.kind in ("conv", "pad") else 3]
