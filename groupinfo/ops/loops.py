@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from groupinfo.graph import AtMost, Data, Network, Open, Role, Tensor
-from groupinfo.graph.dims import at_most, is_exact
+from groupinfo.graph.dims import at_most, is_bounded, is_exact
 from groupinfo.ops.control import Caller, Outcome, known_integer, one_of, widened
 from groupinfo.ops.node import Mismatch, from_end, require, shape_of
 from groupinfo.ops.registry import NEVER, OPERATORS, Never, Result, Trait, operator
@@ -65,10 +65,10 @@ def _followed(
 
     `demands_of` gives the value, where it is known, of each thing that must hold for the loop to go on.
     """
-    if not any(before.footprint is not None and after.footprint is None for before, after in zip(first, stable)):
-        return None
     body = node.calls[-1].body
-    ops = [op for network in body.walk() for op in network.ops] if body else []
+    if body is None or not _loses_a_size(body, first, stable):
+        return None
+    ops = [op for network in body.walk() for op in network.ops]
     if any(Trait.LOOPS in OPERATORS[op.kind].traits for op in ops):
         return None
     states, ends = [first], []
@@ -93,6 +93,14 @@ def _followed(
             break
         states.append([result for result in outcome if result is not NEVER])
     return None
+
+
+def _loses_a_size(body: Network, first: _State, stable: _State) -> bool:
+    """Whether something carried grows, or a size inside may hang on the counter."""
+    if any(before.footprint is not None and after.footprint is None for before, after in zip(first, stable)):
+        return True
+    unbounded = {name for name, tensor in body.tensors.items() if not is_bounded(tensor.shape or ())}
+    return bool(unbounded) and unbounded.isdisjoint(body.inputs)
 
 
 def _covering(node: Caller, states: Sequence[_State]) -> _State:

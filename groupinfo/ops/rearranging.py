@@ -83,9 +83,10 @@ def pad_pairs(node: Node) -> list[tuple[int, int]]:
 
 def _padded(node: Node, x: Array) -> Array:
     pairs, mode = pad_pairs(node), node.attr("mode", "constant")
-    x = x[tuple(slice(max(0, -before), dim - max(0, -after)) for dim, (before, after) in zip(x.shape, pairs))]
-    filler = {"constant_values": node.numbers("value", 0)[0]} if mode == "constant" else {}
-    padded: Array = np.pad(x, np.maximum(pairs, 0), mode, **filler)
+    kept = tuple(slice(max(0, -before), min(0, after) or None) for before, after in pairs)
+    if mode == "constant":  # A crop may reach into what is added on the other side.
+        return np.pad(x, np.maximum(pairs, 0), constant_values=node.numbers("value", 0)[0])[kept]
+    padded: Array = np.pad(x[kept], np.maximum(pairs, 0), mode)
     return padded
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from groupinfo.graph import Array, AtMost, Shape
+from groupinfo.graph import Array, AtMost, Shape, Unknown
 from groupinfo.graph.dims import at_most, is_exact, is_exactly
 from groupinfo.ops.node import Node, from_end, require
 from groupinfo.ops.registry import Result, Trait, operator
@@ -33,7 +33,12 @@ def _reduce(node: Node) -> Shape:
 
 
 def _reducing(function: Callable[..., Any]) -> Callable[[Node, Array], Any]:
-    return lambda node, x: function(x, reduced_axes(node), keepdims=bool(node.attr("keep_dims", False)))
+    def value(node: Node, x: Array) -> Any:
+        if not x.size and function in (np.max, np.min, np.mean):  # Each runtime has its own answer.
+            raise Unknown(f"{node.op.name} ({node.op.type}) reduces no elements")
+        return function(x, reduced_axes(node), keepdims=bool(node.attr("keep_dims", False)))
+
+    return value
 
 
 operator("reduce_sum", Trait.MONOTONE, value=_reducing(np.sum))(_reduce)

@@ -28,12 +28,17 @@ def shortened(body, x, _):
     return body.op("slice", x, begin=[1], size=[-1], name="step")
 
 
+def summed_range(body, x, index):
+    return body.op("add", x, body.op("reduce_sum", body.op("range", start=0, params={"limit": index}, name="step")))
+
+
 @pytest.mark.parametrize(
     "step, options, last, inside",
     [
         (doubled, {}, "[256]", "[<=256]"),
         (doubled, {"may_stop": True}, "[<=256]", "[<=256]"),
         (doubled, {"limit": 0}, "[8]", "[16]"),
+        (summed_range, {}, "[8]", "[<=4]"),
         (shortened, {}, "[<=8]", "[<=7]"),
     ],
 )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from groupinfo import limits
 from groupinfo.graph import Shape
 from groupinfo.ops.opaque import vendor_kind
 from groupinfo.readers.graphdef.arrays import ARRAYS
@@ -33,13 +34,21 @@ class Forms:
     def __init__(self, library: Mapping[str, Any], stored_shapes_hold: bool) -> None:
         self._library, self._stored_shapes_hold = library, stored_shapes_hold
         self._known: dict[bytes, Form] = {}
+        self._results = 0
 
     def of(self, node: Any) -> Form:
         """The form of a node whose name and inputs have been cleared."""
         key = node.SerializeToString()
         if key not in self._known:
             self._known[key] = self._read(Attributes(node))
-        return self._known[key]
+        form = self._known[key]
+        self.count_results(len(form.ports or ()))
+        return form
+
+    def count_results(self, count: int) -> None:
+        """A few bytes can ask for a million results."""
+        self._results += count
+        limits.check_limit(self._results, limits.OPERATORS, "the results of all operators")
 
     def _read(self, attributes: Attributes) -> Form:
         op_type = attributes.op_type

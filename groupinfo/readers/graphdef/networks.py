@@ -17,10 +17,11 @@ from groupinfo.schemas.tensorflow import DTYPES
 _UNIFORM_KINDS = frozenset({"concat", "stack", "add_n", "add", "sub", "mul", "div", "conv", "matmul", "bias_add"})
 """Kinds whose attribute T is the type of every data operand."""
 
-_KINDS_TYPED_BY_A_LATER_OPERAND = frozenset(
+_KINDS_TYPED_OTHERWISE = frozenset(
     {"select", "one_hot", "scatter_nd", "shaped_as_given", "list_set", "list_set_rows", "random", "histogram"}
-    | {"sparse_to_dense", "sparse_matmul", "sparse_fill_rows", "shaped_like", "branch", "assign_variable"}
+    | {"sparse_to_dense", "sparse_matmul", "sparse_fill_rows", "shaped_like", "quantize_range", "declared"}
 )
+"""Kinds whose attribute T is not the type of their first data operand."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +66,7 @@ class _Builder:
         self._references = References(self._forms, self._sources)
         self._tensors = {tensor.name: tensor for tensor in self._sources.values()}
         self._controls: dict[str, list[str]] = {}
+        self._count_results = context.forms.count_results
 
     def network(self, name: str, returned: Iterable[str]) -> Network:
         tensor, awaited, operands = self._references.tensor, self._references.awaited, {}
@@ -82,7 +84,10 @@ class _Builder:
     def _op(self, name: str, form: Form, operands: tuple[str, ...], read: set[str]) -> Op:
         kind, attrs, op_type = form.kind, form.attrs, form.attributes.op_type
         inputs, params = arranged(form.operands, operands, name, op_type)
-        ports, stored = self._references.results_of_unknown(name) if form.ports is None else (form.ports, form.stored)
+        ports, stored = form.ports, form.stored
+        if ports is None:
+            ports, stored = self._references.results_of_unknown(name)
+            self._count_results(len(ports))
         outputs = self._declare(name, ports, stored, read)
         calls = tuple([Call(called, inputs[1:] if kind == "branch" else inputs) for called in form.functions])
         if kind == "received" and "shapes" not in attrs:  # Only the queue says what it holds.
@@ -129,7 +134,7 @@ class _Builder:
         dtypes = {op.outputs[0]: self._forms[op.name].attributes.sole_dtype() for op in unknown if len(op.outputs) == 1}
         for op, form in zip(ops, self._forms.values()):
             dtype = form.attributes.dtype("T") or form.attributes.dtype("SrcT")
-            if dtype and form.ports is not None and op.kind not in _KINDS_TYPED_BY_A_LATER_OPERAND:
+            if dtype and form.ports is not None and op.kind not in _KINDS_TYPED_OTHERWISE:
                 dtypes |= dict.fromkeys(op.inputs if op.kind in _UNIFORM_KINDS else op.inputs[:1], dtype)
         for name in (name for op in unknown for name in op.outputs if dtypes.get(name)):
             declared = self._tensors.get(name)
