@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from groupinfo.collector import collector_paused
 from groupinfo.graph import Model
 from groupinfo.groups import Group, find_groups
 from groupinfo.planning.plan import Buffer, Place, Plan, PlanOptions, Step, Verdict
@@ -13,6 +14,7 @@ from groupinfo.planning.verifier import verify
 __all__ = ["TARGETS", "Buffer", "Place", "Plan", "PlanOptions", "Step", "Verdict", "plan_memory"]
 
 
+@collector_paused()
 def plan_memory(model: Model, options: PlanOptions | None = None, groups: Sequence[Group] | None = None) -> Plan:
     """A verified plan for an inferred model. The same model and options always give the same plan."""
     options = options or PlanOptions()

@@ -132,7 +132,10 @@ def _join(workload: Workload, node: Node) -> Iterator[Link]:
     result = node.output()
     members = [node.tensors[name] for name in op.inputs if name]
     refusal = _whole_refusal(workload, node, members)
-    axis = 0 if refusal else joins(node)
+    try:
+        axis = 0 if refusal else joins(node)
+    except Unknown:
+        axis, refusal = 0, "the axis is only known at run time"
     rows = math.prod((result.shape or ())[:axis]) or 1
     if rows > 1 and not workload.target.strided:
         refusal = f"axis {axis} is not outermost; zero-copy with --target npu"

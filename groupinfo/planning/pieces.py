@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from groupinfo.planning.packing import Rectangle
-from groupinfo.planning.workload import Key
+from groupinfo.planning.workload import Key, Room
 
 
 class Piece(NamedTuple):
@@ -21,7 +21,10 @@ _low, _high = attrgetter("low"), attrgetter("high")
 
 
 def disjoint(tensors: Sequence[Piece]) -> list[Piece]:
-    """From tensors in order of birth. Each takes over the bytes that no older one needs for longer."""
+    """From tensors in order of birth. Each takes over the bytes that no older one needs for longer.
+
+    A room only fills the gaps between the tensors in it.
+    """
     if len(tensors) == 1:
         return list(tensors)
     done: list[Piece] = []
@@ -30,7 +33,7 @@ def disjoint(tensors: Sequence[Piece]) -> list[Piece]:
         start, stop = bisect_right(front, new.low, key=_high), bisect_left(front, new.high, key=_low)
         replacement, reach, tail = [], new.low, []
         for old in front[start:stop]:
-            if old.last > new.last:
+            if old.last > new.last or (old.last == new.last and isinstance(new.key, Room)):
                 if reach < old.low:
                     replacement.append(Piece(reach, old.low, *new[2:]))
                 replacement.append(old)

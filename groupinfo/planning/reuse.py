@@ -4,12 +4,15 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from groupinfo.graph import Tensor
+from groupinfo.graph import Tensor, Unknown
 from groupinfo.graph.dims import AtMost
 from groupinfo.graph.dtypes import BITS
 from groupinfo.ops import OPERATORS, Node, Trait
 from groupinfo.ops.rearranging import pad_pairs
 from groupinfo.planning.workload import Workload, round_up
+
+_ROWS = 1 << 20
+"""The verifier checks an overlap row by row, so taller images go without."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +85,13 @@ def _fits_in_place(node: Node, position: int, operand: Tensor, result: Tensor) -
 
 def _lead(node: Node, position: int, operand: Tensor, result: Tensor) -> int | None:
     """How far below its operand a kernel that runs front to back, a row at a time, must start its result."""
+    try:
+        return _row_lead(node, position, operand, result)
+    except Unknown:  # The result's shape is stored or given, and how the kernel gets there is not known.
+        return None
+
+
+def _row_lead(node: Node, position: int, operand: Tensor, result: Tensor) -> int | None:
     operator = OPERATORS[node.op.kind]
     before, after = operand.shape or (), result.shape or ()
     if operand.items or result.items or min(BITS[operand.dtype or ""], BITS[result.dtype or ""]) < 8:
@@ -97,6 +107,8 @@ def _lead(node: Node, position: int, operand: Tensor, result: Tensor) -> int | N
         rows = math.prod(after[:-1])
         plain = not node.attr("transpose_a", False) and len(node.shape(1)) > 1 and rows == math.prod(before[:-1])
         return _sweep(sizes, rows) if plain else None
+    if max(after[1:2], default=0) > _ROWS:
+        return None
     if operator.window:
         window = operator.window(node)
         if window.channels_last:

@@ -155,7 +155,8 @@ def _runs(op: Op, tensors: Mapping[str, Tensor], target: Target) -> bool:
 def _folds(tensor: Tensor, outputs: Collection[str]) -> bool:
     if tensor.data is None or tensor.constant:
         return tensor.constant
-    return tensor.data.exact and tensor.name not in outputs and (tensor.nbytes or 0) <= FOLDED_BYTES
+    small = tensor.nbytes is not None and tensor.nbytes <= FOLDED_BYTES
+    return small and tensor.data.exact and tensor.name not in outputs
 
 
 def _is_written(unread: str, node: Node, target: Target) -> bool:

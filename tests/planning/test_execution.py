@@ -32,7 +32,7 @@ def test_random_graphs_run_in_their_arena(target, overlap):
         plan = plan_memory(model, options)
         assert gives_the_same(model.main, plan), seed
         assert plan.lower_bound_bytes <= plan.arena_bytes, seed
-        assert plan.arena_bytes <= plan.greedy_bytes or target == "npu", seed
+        assert plan.arena_bytes <= plan.greedy_bytes, seed
         assert plan == plan_memory(model, options), seed
 
 
@@ -52,3 +52,12 @@ def test_the_verifier_refuses_every_moved_tensor_that_changes_the_results(target
                 with pytest.raises(UnsafePlanError):
                     verify(network, bad)
     assert harmful > len(SEEDS)
+
+
+@pytest.mark.parametrize("target", ["generic", "npu", "tflm"])
+def test_overlap_never_costs_bytes(target):
+    for seed in SEEDS:
+        plain, overlapped = (
+            plan_memory(random_model(seed), PlanOptions(target, o, effort=5_000)) for o in (False, True)
+        )
+        assert overlapped.arena_bytes <= plain.arena_bytes, seed

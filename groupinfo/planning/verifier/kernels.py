@@ -52,7 +52,10 @@ def members_in_place(node: Node, places: Mapping[str, Place]) -> tuple[int, list
     op, joins, result = node.op, OPERATORS[node.op.kind].joins, node.output()
     if not joins or not result.exact or op.attrs.get("activation") or op.attrs.get("requantizes"):
         return 1, []
-    rows, whole = math.prod((result.shape or ())[: joins(node)]), places[result.name]
+    try:
+        rows, whole = math.prod((result.shape or ())[: joins(node)]), places[result.name]
+    except Unknown:
+        return 1, []
     start, found = whole.offset, []
     for member in (node.tensors[name] for name in op.inputs if name):
         width, place = (member.nbytes or 0) // rows, places.get(member.name)
