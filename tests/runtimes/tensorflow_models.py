@@ -244,3 +244,14 @@ def object_detection_api():
         return tf.map_fn(one_image, (boxes, scores), fn_output_signature=tf.float32)
 
     return run, [((2, 30, 4), "float32"), ((2, 30, 3), "float32")]
+
+
+@varying
+def loops_and_branches_inside_each_other():
+    def run(x):
+        def row(values):
+            return tf.cond(values[0, 0] > 1, lambda: tf.tile(values, [1, 2]), lambda: tf.pad(values, [[0, 0], [1, 2]]))
+
+        return tf.cond(tf.reduce_sum(x) > 0, lambda: tf.map_fn(row, x), lambda: x[:, :2]) + 1
+
+    return run, [((2, 4, 3), "float32")]
