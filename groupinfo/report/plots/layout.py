@@ -63,7 +63,7 @@ def _draw_blocks(ax: Axes, arena: ArenaMap, blocks: list[Block], step_width: flo
 
 
 def _labels(view: View, blocks: list[Block]) -> Iterator[Label]:
-    """For the largest blocks, each tensor once. The size is the tensor's own, which a block may show only part of."""
+    """For the largest blocks, each tensor once."""
     tensors, seen = view.study.model.main.tensors, set()
 
     def area(block: Block) -> int:
@@ -78,6 +78,8 @@ def _labels(view: View, blocks: list[Block]) -> Iterator[Label]:
             wordings = [f"{block.role} of {NAME}\n{size}", f"{block.role}  {size}", block.role]
         else:
             size = tensor_size(tensors[block.name])
+            if block.high - block.low < (tensors[block.name].nbytes or 0):
+                size = f"part of {size}"
             wordings = [f"{NAME}\n{size}", f"{NAME}  {size}", size]
         spot = Spot(block.first + block.grows - 0.5, block.low, block.last - block.shrinks + 0.5, block.high)
         paint = palette.paint_of(block)
