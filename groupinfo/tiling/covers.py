@@ -1,6 +1,7 @@
 """The cheapest stretches that keep every step under a cap: a shortest path over the steps, for many caps at once."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from groupinfo.tiling.survey import Survey
 _LONGEST_STRETCH = 36
 _MOST_STRIPS = 32
 _CAPS = 32
+_COARSE_PERIOD = 2
+"""Where aligned rows are further apart than this, it can pay to cut elsewhere and copy."""
 
 _Span = tuple[int, int, Method]
 
@@ -88,4 +91,7 @@ def _usual_methods(survey: Survey, steps: range) -> list[Method]:
     padded = {step: Node(survey.ops[step], survey.network.tensors) for step in steps if len(survey.ways[step]) > 1}
     depthwise = frozenset(step for step, node in padded.items() if window and window(node).per_channel)
     croppings = dict.fromkeys((none, depthwise, frozenset(padded)))
-    return [Method(kept, cropped) for kept in (none, frozenset(steps)) for cropped in croppings]
+    methods = [Method(kept, cropped) for kept in (none, frozenset(steps)) for cropped in croppings]
+    if survey.layout_after(steps[-1]).period(survey.align) > _COARSE_PERIOD:
+        methods += [replace(method, aligned=False) for method in methods]
+    return methods

@@ -66,6 +66,8 @@ class _Tally:
         self._throughout = np.zeros(strip.lo.shape)
         self._tail, self._macs = np.zeros(strip.lo.shape), np.zeros(strip.lo.shape)
         self._tail_once, self._macs_once = 0, 0.0
+        self._copied = 0
+        """The bytes of the results that are there twice while they are joined."""
         self._readers: dict[str, tuple[Tensor, list[_Reader]]] = {}
         """For each tensor that is read and not yet made."""
         self._whole: set[str] = set()
@@ -99,6 +101,7 @@ class _Tally:
                 self._loads[: now + 1] += copied * row_bytes
                 self._tail += (wanted > owned.height) * _SLICE_BYTES
                 self._tail_once += _CONCAT_BYTES
+                self._copied += 0 if self._strips.method.aligned else result.nbytes or 0
             _, readers = self._readers.pop(result.name, (result, []))
             self._hold(self._loads[:now], result, readers, shared)
             for reader in readers:
@@ -127,8 +130,14 @@ class _Tally:
         loads, tail, bystanders = self._loads[: len(self._turns)].copy(), self._tail, self._survey.carried[start]
         for name, (tensor, readers) in self._readers.items():
             tail = tail + sum(reader.rows.some for reader in readers) * _SLICE_BYTES
+            if (period := Layout.of(tensor).period(self._survey.align)) > 1:
+                # The view starts at an aligned row, and the rows that are needed are copied out of it.
+                for turn, rows, _ in readers:
+                    loads[turn] += (rows.lo % period > 0) * rows.height * Layout.of(tensor).row_bytes
+                readers = [reader._replace(later=reader.later.from_multiple(period)) for reader in readers]
             if not self._strips.outlives(name) and name not in self._whole:
                 bystanders -= tensor.nbytes or 0
                 self._hold(loads, tensor, readers, _after(readers[-1].later))
-        peak = loads.max(axis=0) + self._throughout + bystanders + self._impossible
+        joining = self._survey.carried[self._strips.end] + self._copied
+        peak = np.maximum(loads.max(axis=0) + self._throughout + bystanders, joining) + self._impossible
         return Estimate(start, peak, tail.copy(), self._macs.copy(), self._tail_once, self._macs_once)

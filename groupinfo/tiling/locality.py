@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from groupinfo.graph import Role, Tensor, Unknown
-from groupinfo.ops import OPERATORS, Node, Trait
+from groupinfo.ops import OPERATORS, Mismatch, Node, Trait
 from groupinfo.ops.convolution import filter_of
 from groupinfo.ops.rearranging import pad_pairs
 from groupinfo.tiling.draft import stock
@@ -14,6 +14,7 @@ from groupinfo.tiling.rules import Cropping, Padding, Rule, SamePadded, Sliding,
 _TYPES = ("int8", "int16", "float32")
 """What SLICE, PAD and CONCATENATION all take in TFLite Micro."""
 _LARGEST_RANK = 4
+_LARGEST_BYTES = 2**31
 
 Ways = list[tuple[Rule, ...]]
 """The ways to run one operator in strips, each a chain of rules. The first wastes no arithmetic, if any does not."""
@@ -38,7 +39,7 @@ def ways_to_cut(node: Node) -> Ways:
     _require(all(node.tensors[name].constant for name in op.params.values()), "its parameters are not constant")
     try:
         ways = find(node, Layout.of(node.output()).axis)
-    except Unknown as unknown:
+    except (Unknown, Mismatch) as unknown:
         raise Whole("its parameters are not known") from unknown
     for tensor in (tensor for rules in ways for rule in rules for tensor in (*rule.operands, *rule.results)):
         _check(tensor)
@@ -54,6 +55,7 @@ def _check(tensor: Tensor) -> None:
     _require(tensor.role is Role.ACTIVATION and tensor.data is None, f"{tensor.name} is known in advance")
     _require(tensor.dtype in _TYPES, f"strips are {', '.join(_TYPES)}, and {tensor.name} is {tensor.dtype}")
     _require(tensor.nbytes and Layout.of(tensor).axis + 1 < len(tensor.shape or ()) <= _LARGEST_RANK)
+    _require((tensor.nbytes or 0) < _LARGEST_BYTES, f"{tensor.name} is past the 2 GiB that a .tflite can address")
     scales = tensor.quantization.scales if tensor.quantization else ()
     _require(len(scales) <= 1, f"{tensor.name} is quantised per channel")
 
@@ -74,6 +76,7 @@ def _row_for_row(node: Node, operands: Sequence[Tensor]) -> Ways:
 
 def _elementwise(node: Node, axis: int) -> Ways:
     """An operand that broadcasts along the rows stays whole."""
+    _require(not node.attr("by_row", False))
     from_end = axis - len(node.output().shape or ())
     operands = (node.tensors[name] for name in dict.fromkeys(node.op.inputs))
     return _row_for_row(node, [x for x in operands if x.shape and -from_end <= len(x.shape) and x.shape[from_end] > 1])
@@ -113,7 +116,7 @@ def _cut(node: Node, axis: int) -> Ways:
     cuts, (operands, results) = OPERATORS[node.op.kind].cuts, _ends(node)
     if node.op.kind == "split":
         return _row_for_row(node, operands)
-    box = cuts(node)[0] if cuts else ()
+    box = next(iter(cuts(node) if cuts else ()), ())
     _require(len(results) == 1 and tuple(map(len, box)) == results[0].shape and all(taken.step == 1 for taken in box))
     _require(operands[0].quantization == results[0].quantization)
     return [(Cropping(node.op, operands, results, tuple(taken.start for taken in box)),)]

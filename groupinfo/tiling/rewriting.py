@@ -65,8 +65,7 @@ class _Writer:
         period, views = Layout.of(piece.whole).period(self._survey.align), {}
         for rows, reader in needs.items():
             self._draft.label = reader
-            aligned = Rows(rows.lo - (rows.lo - piece.rows.lo) % period, rows.hi)
-            views[piece.whole.name, rows] = self._draft.take(piece, aligned)
+            views[piece.whole.name, rows] = self._draft.take(piece, rows.from_multiple(period, piece.rows.lo))
         return views
 
     def _run(self, turn: Turn, views: Mapping[tuple[str, Rows], Piece]) -> list[Piece]:
@@ -77,7 +76,8 @@ class _Writer:
         if not turn.fresh.some:
             return halos
         operands = [draft.take(views[x.name, rows], rows) for x, rows in zip(rule.operands, turn.needs) if rows.some]
-        fresh = [draft.take(piece, turn.fresh) for piece in rule.emit(draft, turn.made, operands)]
+        made = rule.emit(draft, turn.made, operands)
+        fresh = [draft.take(piece, turn.fresh, turn.owned.get(piece.whole.name) == turn.fresh) for piece in made]
         return [draft.join(pair, copied=pair[0]) for pair in zip(halos, fresh)] if halos else fresh
 
     def _set_aside(self, piece: Piece, turn: Turn, following: Turn | None) -> None:

@@ -39,6 +39,10 @@ class Rows(NamedTuple):
     def shifted(self, distance: int) -> "Rows":
         return Rows(self.lo + distance, self.hi + distance).only_if(True)
 
+    def from_multiple(self, period: int, origin: int = 0) -> "Rows":
+        """Extended to begin a whole number of periods after `origin`."""
+        return Rows(self.lo - (self.lo - origin) % period, self.hi).only_if(True)
+
     def without(self, other: "Rows") -> "Rows":
         """What is left if `other` covers one end. A hole in the middle is not taken out."""
         lo = np.where((other.lo <= self.lo) & (self.lo < other.hi), other.hi, self.lo)

@@ -20,6 +20,8 @@ class Method:
     cropped: frozenset[int] = frozenset()
     """The steps whose convolutions pad for themselves, and waste some rows, so as to do without a PAD."""
     upwards: bool = False
+    aligned: bool = True
+    """Whether results are cut only at aligned offsets. Otherwise the concat that joins them has to copy."""
 
 
 class Turn(NamedTuple):
@@ -42,11 +44,12 @@ class Strips:
 
     def __init__(self, survey: Survey, end: int, method: Method) -> None:
         self.survey, self.end, self.method = survey, end, method
-        self._last = Layout.of(survey.ways[end - 1][0][-1].results[0])
+        self._last = survey.layout_after(end - 1)
+        self._alignment = survey.align if method.aligned else 1
 
     def edges(self, most: int) -> list[int]:
         """Where strips may begin and end, in the order in which they run."""
-        height, period = self._last.height, self._last.period(self.survey.align)
+        height, period = self._last.height, self._last.period(self._alignment)
         edges = sorted({part * height // most // period * period for part in range(most)} | {height})
         return edges[::-1] if self.method.upwards else edges
 
@@ -69,9 +72,9 @@ class Strips:
                 yield Turn(step, rule, owned, wanted, fresh, made, needs)
 
     def _share(self, tensor: Tensor, strip: Rows) -> Rows:
-        """The same part of a tensor as of the last result. It starts aligned, so that it can be written in place."""
+        """The same part of a tensor as of the last result."""
         layout = Layout.of(tensor)
-        period = layout.period(self.survey.align)
+        period = layout.period(self._alignment)
 
         def edge(row: Any) -> Any:
             inner = row * layout.height // self._last.height // period * period

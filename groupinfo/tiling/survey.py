@@ -76,6 +76,9 @@ class Survey:
             whole |= self.ways[start][0][-1].whole
         return start
 
+    def layout_after(self, step: int) -> Layout:
+        return Layout.of(self.network.tensors[self.ops[step].outputs[0]])
+
     def moves_data(self, step: int) -> bool:
         """Whether a step's result needs other bytes than its operand's."""
         return not self.ways[step] or self.costs[self.ways[step][0][-1]].overwrites is None

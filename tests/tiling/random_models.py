@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from groupinfo.planning import PlanOptions, plan_memory
 from groupinfo.schemas import tflite as schema
+from groupinfo.tiling import locality
 from groupinfo.tiling.cuts import Cut, Task
 from groupinfo.tiling.rewriting import rewrite
 from groupinfo.tiling.strips import Method, Strips
@@ -13,13 +14,9 @@ from groupinfo.tiling.survey import Survey
 from sample_graphs.builders.tflite import ModelBuilder
 
 
-def _dilation(rng, x):
-    return 1 if x.dtype == "int16" else rng.choice((1, 1, 2, 3))  # LiteRT aborts on a dilated int16 convolution.
-
-
 def _window(rng, x, dilates=True):
     kernel, stride = rng.choice((1, 2, 3, 3, 4, 5)), rng.choice((1, 1, 1, 2, 2, 3)) if max(x.shape[1:3]) > 9 else 1
-    dilation = _dilation(rng, x) if dilates else 1
+    dilation = rng.choice((1, 1, 2, 3)) if dilates else 1
     fits = (kernel - 1) * dilation < min(x.shape[1:3]) - 1
     return {
         "kernel": kernel,
@@ -31,6 +28,15 @@ def _window(rng, x, dilates=True):
 
 def conv(g, rng, x):
     return g.conv(x, rng.choice((1, 3, 4, 8)), **_window(rng, x))
+
+
+def oblong(g, rng, x):
+    """Kernel and stride differ by axis, and the result has a zero point of its own."""
+    kernel, strides = [rng.choice((1, 2, 3, 5)) for _ in "hw"], [rng.choice((1, 2)) for _ in "hw"]
+    shape = (x.shape[0], *(math.ceil(dim / stride) for dim, stride in zip(x.shape[1:3], strides)), 4)
+    result = g.tensor(shape, x.dtype, x.scale, rng.randrange(-60, 60) if x.dtype == "int8" else 0)
+    operands = [x, *g.weights(x, (4, *kernel, x.shape[3]))]
+    return g.op("CONV_2D", operands, result, stride_h=strides[0], stride_w=strides[1])
 
 
 def depthwise(g, rng, x):
@@ -58,7 +64,7 @@ def residual(g, rng, x):
 
 
 def branches(g, rng, x):
-    sides = [x, g.conv(x, 3, 3, dilation=_dilation(rng, x)), g.pool(x, kernel=3), x]
+    sides = [x, g.conv(x, 3, 3, dilation=rng.choice((1, 2))), g.pool(x, kernel=3), x]
     return g.concat(rng.sample(sides, rng.choice((2, 3))))
 
 
@@ -74,7 +80,7 @@ def halves(g, rng, x):
 def shifted(g, rng, x):
     shape = rng.choice((x.shape[3:], (1, 1, *x.shape[2:]), (1,)))
     values = g.model.rng.integers(-2, 3, shape)
-    return g.elementwise("ADD", *rng.sample([x, g.constant(values, x.dtype)], 2))
+    return g.elementwise("ADD", *rng.sample([x, g.constant(values, x.dtype, scale=x.scale)], 2))
 
 
 def excited(g, rng, x):
@@ -89,6 +95,13 @@ def excited(g, rng, x):
     }
     average = g.op("AVERAGE_POOL_2D", [x], g.like(x, (x.shape[0], 1, 1, channels)), **window)
     return g.elementwise("ADD", g.elementwise("MUL", x, average), x)
+
+
+def squeezed(g, rng, x):
+    if x.shape[0] > 1:
+        return x
+    image = g.op("SQUEEZE", [x], g.like(x, x.shape[1:]), axes=[0])
+    return g.op("EXPAND_DIMS", [activation(g, rng, image), g.constant(0)], g.like(x))
 
 
 def activation(g, rng, x):
@@ -131,20 +144,21 @@ def mixed(g, rng, x):
     return g.reshape(rows, (batch, height, width, 2))
 
 
-PLAIN = (conv, conv, depthwise, pool, pad, crop, residual, branches, stacked, halves, shifted, excited, activation)
+PLAIN = (conv, oblong, depthwise, pool, pad, crop, residual, branches, stacked, halves, shifted, excited, activation)
 GROWING = (stacked, transposed, resized, shuffled)
-ALL = (*PLAIN, softmax, transposed, resized, shuffled, mixed)
+ALL = (*PLAIN, squeezed, softmax, transposed, resized, shuffled, mixed)
 
 
-def random_model(seed, dtype="int8", layers=ALL):
+def random_model(seed, dtype="int8", layers=ALL, scale=1):
     """The bytes of a .tflite whose outputs are whole feature maps. Some are a line, or a batch of images."""
     rng, model = random.Random(seed), ModelBuilder(seed)
     g = model.main
-    height, width = rng.randrange(7, 34), rng.randrange(4, 13)
+    height, width = rng.randrange(7 * scale, 34 * scale), rng.randrange(4 * scale, 13 * scale)
     shape = rng.choice([*[(1, height, width)] * 8, (1, 1, height), (3, width, width)])
-    x = g.input((*shape, rng.choice((1, 3, 4, 16))), dtype)
+    # LiteRT aborts on an int16 ADD that broadcasts, if all its scales are powers of two.
+    x = g.input((*shape, rng.choice((1, 3, 4, 16))), dtype, scale=3e-4 if dtype == "int16" else None)
     for _ in range(rng.randrange(2, 7)):
-        large = math.prod(x.shape[:3]) > 500
+        large = math.prod(x.shape[:3]) > 500 * scale**2
         x = rng.choice([layer for layer in layers if not (large and layer in GROWING)])(g, rng, x)
         if rng.random() < 0.15 and x not in (*g.outputs, *g.inputs):
             g.outputs.append(x)
@@ -161,7 +175,7 @@ def randomly_tiled(model, seed, **options):
         start = survey.earliest_start(end, rng.choice((1, 2, 4, 8, 30, 30)))
         if start < end:
             kept, cropped = (_some(rng, range(start, end), rng.choice((0, 0.5, 1))) for _ in range(2))
-            method = Method(frozenset(kept), frozenset(cropped), upwards=rng.random() < 0.5)
+            method = Method(frozenset(kept), frozenset(cropped), upwards=rng.random() < 0.5, aligned=rng.random() < 0.5)
             first, *inner, last = Strips(survey, end, method).edges(rng.choice((3, 7, 14)))
             cuts.insert(0, Cut(Task(start, end, method, 0, 0), (first, *_some(rng, inner, 0.8), last), 0, 0, 0))
         end = min(start, end - 1)
@@ -171,3 +185,16 @@ def randomly_tiled(model, seed, **options):
 
 def _some(rng, among, share):
     return [one for one in among if rng.random() < share]
+
+
+def swap_padding(monkeypatch):
+    """A deliberate fault: the odd row of SAME padding goes on top."""
+
+    def swapped(node, axis):
+        *ways, last = locality._window(node, axis)
+        for pad, window in ways:
+            pads = (pad.pads[0], pad.pads[1][::-1], *pad.pads[2:])
+            return [(replace(pad, pads=pads), window), last]
+        return [last]
+
+    monkeypatch.setitem(locality._BY_KIND, "conv", swapped)
