@@ -175,13 +175,8 @@ class Builder:
         """A lowered operator once more, on other operands or with some other attributes."""
         op, first = node.op, node.output()
         params = {role: self.tensors[name] for role, name in op.params.items()}
-        typed = op.kind in ("cast", "quantize", "dequantize")
-        dtypes = [first.dtype if typed else None] * len(op.outputs)
-        if op.kind in ("arg_max", "arg_min", "top_k"):
-            dtypes[-1] = "int32"
-        return self.emit_many(
-            op.kind, inputs, dtypes, {**op.attrs, **attrs}, first.quantization if typed else None, params
-        )
+        dtypes = [self.tensors[name].dtype for name in op.outputs]
+        return self.emit_many(op.kind, inputs, dtypes, {**op.attrs, **attrs}, first.quantization, params)
 
     def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor:
         """One dimension may be open."""

@@ -12,7 +12,8 @@ from groupinfo.ops import Node
 from groupinfo.ops.node import shape_of
 
 _WEIGHTED = ("conv", "conv_transpose", "matmul")
-_WITH_ACTIVATION = (*_WEIGHTED, "scale", "add", "sub", "mul", "div")
+_WITH_ACTIVATION = (*_WEIGHTED, "scale", "add", "mul")
+"""A subtraction and a division have the field too, but the runtime ignores it."""
 
 
 def fuse(network: Network) -> Network:
@@ -64,7 +65,7 @@ def _offset(builder: Builder, node: Node) -> Replacement:
             return builder.again(earlier, [first, second, builder.computed(np.add, *bias, offset) if bias else offset])
     elif (earlier := _linear_producer(builder, x, "mul")) and (scaled := _by_channel(builder, earlier)):
         builder.absorb(earlier, named=True)
-        return builder.emit("scale", *scaled, offset, axis=rank(x) - 1)
+        return builder.emit("scale", *scaled, offset, axis=-1)
     return None
 
 
@@ -105,8 +106,7 @@ def _padding(builder: Builder, node: Node) -> Replacement:
         return None
     pads = np.reshape(earlier.attr("pads"), (4, 2))
     total = pads[1:3] + padding
-    # The kernels assume that every window has a cell inside the image.
-    if pads[[0, 3]].any() or (total >= np.array(node.attr("kernel"))[:, None]).any():
+    if pads[[0, 3]].any():
         return None
     builder.absorb(earlier)
     return builder.again(node, [earlier.input(), *operands(node)[1:]], padding=tuple(map(tuple, total.tolist())))

@@ -4,9 +4,11 @@ import math
 from dataclasses import replace
 
 from groupinfo.exporters.ms.builder import Builder, Inexpressible, dims, expressible, operands, rank
+from groupinfo.exporters.ms.lowering.images import is_grouped
+from groupinfo.exporters.ms.lowering.movement import padded
 from groupinfo.exporters.ms.rewriting import Replacement, Rule, refused, rewrite
 from groupinfo.exporters.ms.spelling import is_opaque
-from groupinfo.graph import Network, Quantization, Tensor
+from groupinfo.graph import AtMost, Network, Quantization, Tensor
 from groupinfo.ops import OPERATORS, Node, Trait
 from groupinfo.ops.node import shape_of
 
@@ -41,9 +43,6 @@ _CHOOSING = (
 )
 """Like those that move or compare elements, these give the same in any wider type."""
 _COMPARING = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
-
-_NEEDS_NHWC_TAG = ("conv", "conv_transpose", "max_pool", "avg_pool", "resize")
-_TO_NCHW, _TO_NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
 
 
 def fit_kernels(network: Network) -> Network:
@@ -84,15 +83,16 @@ def _in_a_supported_type(builder: Builder, node: Node) -> Replacement:
     widens = op.kind in (*_CHOOSING, *_COMPARING) or Trait.MOVES in OPERATORS[op.kind].traits
     expressible(widens and dtype in ("bool", "uint8", "int8"), f"the runtime does not have it for {dtype}")
     inputs[typed] = [_converted(builder, x, "float32") for x in inputs[typed]]
-    results = builder.again(node, inputs)
-    return (
-        [_converted(builder, y, dtype) if y.dtype == "float32" else y for y in results]
-        if dtype != "int8"
-        else [
-            builder.emit("quantize", y, dtype=dtype, grid=_WHOLE_NUMBERS) if y.dtype == "float32" else y
-            for y in results
-        ]
-    )
+    stored = [node.tensors[name].dtype for name in op.outputs]
+    wide = ["float32" if kind == dtype and op.kind not in _COMPARING else kind for kind in stored]
+    results = builder.emit_many(op.kind, inputs, wide, dict(op.attrs))
+    return [_restored(builder, result, kind) for result, kind in zip(results, stored)]
+
+
+def _restored(builder: Builder, whole_numbers: Tensor, dtype: str | None) -> Tensor:
+    if dtype == "int8":
+        return builder.emit("quantize", whole_numbers, dtype=dtype, grid=_WHOLE_NUMBERS)
+    return _converted(builder, whole_numbers, dtype)
 
 
 def _converted(builder: Builder, x: Tensor, dtype: str | None) -> Tensor:
@@ -144,6 +144,31 @@ def _prelu(builder: Builder, node: Node) -> Replacement:
     return builder.emit("add", builder.emit("relu", x), builder.emit("mul", builder.emit("minimum", x, 0), slopes))
 
 
+def _strided_slice(builder: Builder, node: Node) -> Replacement:
+    """An open dimension has no end that could be given."""
+    if node.input().exact:
+        return None
+    is_open = [isinstance(size, AtMost) for size in node.shape()]
+    end = tuple(0 if masked else stop for masked, stop in zip(is_open, node.attr("end")))
+    return replace(
+        node.op, attrs={**node.op.attrs, "end": end, "end_mask": sum(bit << axis for axis, bit in enumerate(is_open))}
+    )
+
+
+def _conv(builder: Builder, node: Node) -> Replacement:
+    """The kernels pad rightly only in the usual cases. In any other a Pad comes first."""
+    x, padding = node.input(), node.attr("padding")
+    spans = [(size - 1) * step + 1 for size, step in zip(node.attr("kernel"), node.attr("dilations"))]
+    usual = all(max(pads) <= span // 2 and span <= size for pads, span, size in zip(padding, spans, node.shape()[1:3]))
+    if not any(map(any, padding)) or (
+        usual and (not is_grouped(node) or all(before == after for before, after in padding))
+    ):
+        return None
+    return builder.again(
+        node, [padded(builder, x, [(0, 0), *padding, (0, 0)]), *operands(node)[1:]], padding=((0, 0), (0, 0))
+    )
+
+
 def _call(builder: Builder, node: Node) -> Replacement:
     """Calls run only in a model with a Switch. Away from loops, one is a Switch between a function and itself."""
     if node.attr("looping"):
@@ -152,23 +177,11 @@ def _call(builder: Builder, node: Node) -> Replacement:
     return replace(node.op, kind="branch", inputs=(always.name,), calls=node.op.calls * 2)
 
 
-_WORKAROUNDS: dict[str, Rule] = {"reduce_max": _reduce_max, "select": _select, "prelu": _prelu, "call": _call}
-
-
-def keep_format_tags(network: Network) -> Network:
-    """The runtime tags what follows the transposition (0, 3, 1, 2) as NCHW, and its image kernels refuse that tag.
-
-    Where one of them would see it, two other transpositions do the same work.
-    """
-    needing: set[str] = set()
-    for op in reversed(network.ops):
-        retags = op.kind == "transpose" and op.attrs["perm"] == _TO_NHWC
-        if op.kind in _NEEDS_NHWC_TAG or op.calls or (not retags and not needing.isdisjoint(op.outputs)):
-            needing.update(op.reads)
-
-    def in_two_steps(builder: Builder, node: Node) -> Replacement:
-        if node.op.kind != "transpose" or node.attr("perm") != _TO_NCHW or node.op.outputs[0] not in needing:
-            return None
-        return builder.emit("transpose", builder.emit("transpose", node.input(), perm=(0, 3, 2, 1)), perm=(0, 1, 3, 2))
-
-    return rewrite(network, in_two_steps)
+_WORKAROUNDS: dict[str, Rule] = {
+    "reduce_max": _reduce_max,
+    "conv": _conv,
+    "select": _select,
+    "prelu": _prelu,
+    "strided_slice": _strided_slice,
+    "call": _call,
+}

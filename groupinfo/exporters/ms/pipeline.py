@@ -7,8 +7,9 @@ from groupinfo.exporters.ms.batch import open_inputs, with_open_batch
 from groupinfo.exporters.ms.builder import source_name
 from groupinfo.exporters.ms.edges import with_edges
 from groupinfo.exporters.ms.folding import fold_constants
+from groupinfo.exporters.ms.disguising import disguise_transposes
 from groupinfo.exporters.ms.fusing import fuse
-from groupinfo.exporters.ms.kernels import fit_kernels, keep_format_tags
+from groupinfo.exporters.ms.kernels import fit_kernels
 from groupinfo.exporters.ms.layout import cancel_transposes
 from groupinfo.exporters.ms.lists import with_dense_lists
 from groupinfo.exporters.ms.loops import with_loops_as_recursion
@@ -32,7 +33,6 @@ _PASSES = (
     fuse,
     requantize,
     fit_kernels,
-    keep_format_tags,
 )
 _NAMES_SHOWN = 3
 
@@ -58,7 +58,10 @@ def _converted(model: Model) -> Model:
         [_rewritten(network) for network in split_into_subgraphs(model.main)]
     )
     _stop_at_refusals(networks)
-    main, *functions = with_final_names([with_edges(main, model.main), *functions], model.main)
+    main = disguise_transposes(with_edges(main, model.main), is_called=False)
+    functions = [disguise_transposes(function, is_called=True) for function in functions]
+    _stop_at_refusals([main, *functions])
+    main, *functions = with_final_names([main, *functions], model.main)
     return Model("ms", main, {function.name: function for function in functions})
 
 

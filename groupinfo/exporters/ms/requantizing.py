@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from groupinfo.exporters.ms.builder import Builder, dim, dims, is_float, operands, rank
+from groupinfo.exporters.ms.lowering.images import is_grouped
 from groupinfo.exporters.ms.lowering.movement import cropped
 from groupinfo.exporters.ms.quantized import Stored, quantized_constant, real_values, stored_values
 from groupinfo.exporters.ms.rewriting import Replacement, improve
@@ -114,7 +115,8 @@ def _weighted_operands(builder: Builder, node: Node, axis: int) -> list[Tensor] 
 
 
 def _conv(builder: Builder, node: Node, grid: Quantization) -> Tensor | None:
-    inputs = _weighted_operands(builder, node, 0)
+    # The runtime's grouped integer convolution takes no scale for each channel.
+    inputs = None if is_grouped(node) else _weighted_operands(builder, node, 0)
     return builder.emit("conv", *inputs, grid=grid, **node.op.attrs) if inputs else None
 
 

@@ -13,6 +13,7 @@ from groupinfo.ops import Node
 from groupinfo.ops.node import shape_of
 
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
+_GELU_BEND = 10
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -104,7 +105,14 @@ def _prelu(builder: Builder, node: Node) -> Tensor:
 
 @lowers("gelu", "approximate")
 def _gelu(builder: Builder, node: Node) -> Tensor:
-    return builder.emit("gelu", node.input(), approximate=bool(node.attr("approximate", False)))
+    x = node.input()
+    if not node.attr("approximate", False):
+        return builder.emit("gelu", x, approximate=False)
+    # The runtime's approximation overflows, from about 350 on. Long before that the function is a straight line.
+    beyond = builder.emit("relu", builder.emit("sub", x, _GELU_BEND))
+    return builder.emit(
+        "add", builder.emit("gelu", clipped(builder, x, -_GELU_BEND, _GELU_BEND), approximate=True), beyond
+    )
 
 
 @lowers("clip", "min max")

@@ -82,6 +82,11 @@ def _conv(builder: Builder, node: Node) -> Tensor:
     return _on_nhwc(builder, node, convolve)
 
 
+def is_grouped(conv: Node) -> bool:
+    """Whether a lowered convolution is neither plain nor depthwise. The runtime then runs each group by itself."""
+    return conv.attr("groups") != 1 and not conv.attr("groups") == conv.attr("in_channel") == conv.attr("out_channel")
+
+
 def _ungrouped(groups: int, weights: Array) -> Array:
     """A transposed convolution's filter with zeros between its groups."""
     inputs, *kernel, outputs = weights.shape
@@ -138,7 +143,7 @@ def _inside_share(slide: Slide) -> Array:
     return share
 
 
-@lowers("max_pool avg_pool", f"{_WINDOW} ceil counts_padding column_major")
+@lowers("max_pool avg_pool", f"{_WINDOW} ceil truncates counts_padding column_major")
 def _pool(builder: Builder, node: Node) -> Tensor:
     def pool(x: Tensor) -> Tensor:
         slides = _slides(node)

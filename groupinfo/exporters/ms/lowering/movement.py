@@ -160,7 +160,7 @@ def _tile(builder: Builder, node: Node) -> Tensor:
 def padded(builder: Builder, x: Tensor, pairs: Pairs, value: float = 0) -> Tensor:
     if x.dtype != "int32":
         flat = tuple(amount for pair in pairs for amount in pair)
-        return builder.emit("pad", x, pads=flat, value=value) if any(flat) else x
+        return builder.emit("pad", x, grid=x.quantization, pads=flat, value=value) if any(flat) else x
     # The runtime pads no integers, and a float would not hold them all.
     for axis, (before, after) in enumerate(pairs):
         if before or after:

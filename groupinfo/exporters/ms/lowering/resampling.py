@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class _Taps(NamedTuple):
 
 
 def _positions(coordinates: str, old: int, new: int, scale: float) -> Array:
-    at = np.arange(new)
+    at = np.arange(new, dtype=np.asarray(scale).dtype)
     if coordinates == "asymmetric":
         return at / scale
     if coordinates == "align_corners":
@@ -53,7 +53,7 @@ def _positions(coordinates: str, old: int, new: int, scale: float) -> Array:
 
 
 def _nearest(positions: Array, old: int, rounding: str) -> _Taps:
-    indices = _ROUNDINGS[rounding](positions.round(9)).astype(int).clip(0, old - 1)
+    indices = _ROUNDINGS[rounding](positions.astype(float).round(9)).astype(int).clip(0, old - 1)
     return _Taps(indices[:, None], np.ones((len(indices), 1)))
 
 
@@ -87,15 +87,15 @@ def _taps(node: Node, old: int, new: int, scale: float) -> _Taps:
     return _nearest(positions, old, rounding)
 
 
-def _scales(node: Node) -> dict[int, float]:
-    """For each resized axis, the scale that positions are worked out with."""
+def _scales(node: Node) -> dict[int, Any]:
+    """For each resized axis, the scale. One that the file gives is a float32, and so are then the positions."""
     old, new = node.shape(), shape_of(node.output())
     axes = [from_end(axis, len(old)) for axis in node.ints("axes", range(len(old)))]
     if not (node.given("sizes") and node.dims("sizes")):
-        return dict(zip(axes, node.numbers("scales")))
+        return dict(zip(axes, map(np.float32, node.numbers("scales"))))
     if fit := node.attr("fit", None):
         ratios = (size / old[axis] for axis, size in zip(axes, node.ints("sizes")))
-        return dict.fromkeys(axes, (min if fit == "not_larger" else max)(ratios))
+        return dict.fromkeys(axes, np.float32((min if fit == "not_larger" else max)(ratios)))
     return {axis: dim(node.output(), axis) / dim(node.input(), axis) for axis in axes if new[axis] is not old[axis]}
 
 
