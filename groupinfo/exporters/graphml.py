@@ -9,8 +9,8 @@ from typing import BinaryIO
 
 from groupinfo.graph import Tensor
 from groupinfo.graph.dims import format_shape
+from groupinfo.graph.names import unique_names
 from groupinfo.graph.networkx_graph import to_networkx
-from groupinfo.readers.source import unique_names
 from groupinfo.report.names import printable
 from groupinfo.study import Study
 

@@ -5,8 +5,8 @@ from string import Template
 from typing import BinaryIO
 
 from groupinfo.errors import ExportError
+from groupinfo.graph.names import unique_names
 from groupinfo.planning import Plan
-from groupinfo.readers.source import unique_names
 from groupinfo.study import Study
 
 _LONGEST_IDENTIFIER = 120

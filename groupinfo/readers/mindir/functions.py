@@ -9,6 +9,7 @@ import numpy as np
 from groupinfo.errors import ModelError
 from groupinfo.graph import Data, Network, Op, Quantization, Role, Tensor
 from groupinfo.graph.dtypes import NUMPY_TYPES
+from groupinfo.graph.names import unique_names
 from groupinfo.ops import OPERATORS, Trait
 from groupinfo.readers import closures
 from groupinfo.readers.mindir import messages
@@ -16,7 +17,6 @@ from groupinfo.readers.mindir.messages import Declared, Proto
 from groupinfo.readers.mindir.scope import Scope
 from groupinfo.readers.mindir.translation import translate
 from groupinfo.readers.mindir.values import MONAD, Value
-from groupinfo.readers.source import unique_names
 
 _TUPLE_MAKERS = {"MakeTuple", "make_tuple", "RealMakeTuple", "make_list", "MakeList"}
 _TUPLE_INDEXERS = {"TupleGetItem", "tuple_getitem", "RealTupleGetItem", "list_getitem", "ListGetItem"}

@@ -6,11 +6,12 @@ from dataclasses import replace
 from groupinfo import limits
 from groupinfo.errors import ModelError
 from groupinfo.graph import Model, Network, Op, Tensor
+from groupinfo.graph.names import unique_names
 from groupinfo.graph.order import runnable_order
 from groupinfo.readers import closures
 from groupinfo.readers.ms.nodes import read_node, result_type
 from groupinfo.readers.ms.tensors import as_result, as_unwritten, read_tensor
-from groupinfo.readers.source import Source, unique_names
+from groupinfo.readers.source import Source
 from groupinfo.schemas import ms
 from groupinfo.schemas.flatbuffer import Buffer
 

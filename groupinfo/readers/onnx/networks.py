@@ -10,14 +10,15 @@ import numpy as np
 from groupinfo import limits
 from groupinfo.errors import ModelError
 from groupinfo.graph import ABSENT, Call, Data, Network, Op, Role, Tensor
+from groupinfo.graph.names import unique_names
 from groupinfo.ops.opaque import VENDOR_GROUP_TYPE, vendor_kind
 from groupinfo.readers.onnx import control, fallback, microsoft, standard, unofficial
 from groupinfo.readers.onnx.nodes import FileNode
 from groupinfo.readers.onnx.tensors import constant, declared, sparse_constant
 from groupinfo.readers.onnx.translation import Entry, Spelling
-from groupinfo.readers.source import Source, unique_names
+from groupinfo.readers.source import Source
 
-_TABLES: Mapping[str, Mapping[str, Entry]] = {
+TABLES: Mapping[str, Mapping[str, Entry]] = {
     "": standard.TABLE | unofficial.TABLE,
     "ai.onnx.ml": standard.ML_TABLE,
     "com.microsoft": microsoft.TABLE,
@@ -131,7 +132,7 @@ class Networks:
         return Tensor(name, "string", np.shape(value), Role.CONSTANT, Data.absent(f"{name} holds strings"))
 
     def _op(self, node: FileNode, overload: str, tensors: dict[str, Tensor], scope: _Scope) -> Op:
-        if entry := _TABLES.get(node.domain, {}).get(node.type):
+        if entry := TABLES.get(node.domain, {}).get(node.type):
             spelling = entry if isinstance(entry, Spelling) else entry(node)
             for name, dtype in zip(node.outputs, spelling.result_types(node)):
                 if name and dtype:

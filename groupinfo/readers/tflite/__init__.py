@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 from groupinfo import limits
 from groupinfo.errors import ModelError, not_found
 from groupinfo.graph import ABSENT, Call, Model, Network, Op, Open, Role, Tensor
-from groupinfo.readers.source import Source, unique_names
+from groupinfo.graph.names import unique_names
+from groupinfo.readers.source import Source
 from groupinfo.readers.tflite.operators import Stored, Translation, translate_builtin, translate_custom
 from groupinfo.readers.tflite.tensors import outside_contents, read_tensor
 from groupinfo.readers.tflite.variables import with_variables
