@@ -1,14 +1,18 @@
 """Models that ask for endless work get a quick answer. Each case runs in a process with little time and memory."""
 
+import io
 import sys
 
 import pytest
 
 from groupinfo import limits
 from groupinfo.errors import GroupInfoError
+from groupinfo.exporters.ms import write_ms
 from groupinfo.graph import Model, Network, Op
 from groupinfo.inference import infer
 from groupinfo.planning import PlanOptions
+from groupinfo.readers import read
+from groupinfo.schemas.tensorflow import messages
 from groupinfo.study import Study
 from tests.capped import run_capped
 from tests.networks import Net
@@ -98,6 +102,26 @@ def shape_from_a_huge_constant():
     return net.model(net.op("tile", net.input("x", (4,)), params={"multiples": total}, name="y"))
 
 
+def huge_constant_to_export():
+    net = Net()
+    ones = net.declare(net.op("fill", shape=(2**40,), value=1))
+    write_ms(net.sized(net.op("add", net.input("x", (1,)), ones)), PlanOptions(), io.BytesIO())
+
+
+def _unpacking(results, times):
+    unpack = {"op": "Unpack", "input": ["x"], "attr": {"num": {"i": results}}}
+    nodes = [{"name": "x", "op": "Placeholder"}, *({"name": f"y{index}", **unpack} for index in range(times))]
+    return read(messages.GraphDef(node=nodes))
+
+
+def too_many_results():
+    return _unpacking(2**40, 1)
+
+
+def too_many_results_in_all():
+    return _unpacking(limits.RESULTS, 100)
+
+
 def long_chain_of_values():
     net = Net()
     dims, one = net.op("shape", net.input("x", (4,))), net.constant(1, dtype="int32")
@@ -118,6 +142,9 @@ OUTCOMES = {
     size_that_wraps_to_zero: f"LimitError: the bytes of y: {2**66:,} is past",
     sizes_that_add_up_past_64_bits: f"arena of {2**64} bytes",
     shape_from_a_huge_constant: "results of [None] bytes",
+    huge_constant_to_export: "LimitError: the bytes of the constants to compute",
+    too_many_results: "LimitError: the results of",
+    too_many_results_in_all: "LimitError",
     long_chain_of_values: f"results of [{4 * 5004}] bytes",
 }
 
