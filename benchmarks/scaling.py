@@ -28,7 +28,7 @@ def _large_files(folder):
     files = {
         "weights.pb": lambda: large_graphs.chain(480, width=1024).SerializeToString(),
         "weights.pbtxt": lambda: text_format.MessageToBytes(large_graphs.chain(200, width=140)),
-        "operators.pbtxt": lambda: text_format.MessageToBytes(large_graphs.unrolled_lstm(90_000)),
+        "operators.pbtxt": lambda: text_format.MessageToBytes(large_graphs.unrolled_lstm(120_000)),
     }
     for name, build in files.items():
         (cost,) = side_by_side(_analyze(folder / name, build()), runs=3)
