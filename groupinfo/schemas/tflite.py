@@ -1,5 +1,6 @@
 """The tables of a .tflite file, and the records in which its reader tells its writer where things came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,8 @@ COMPRESSION_METADATA = "COMPRESSION_METADATA"
 """Lists, by index, the weights that kernels unpack for themselves."""
 DECODE = "TFLM_DECODE"
 """The custom operator that unpacks weights into ordinary tensors."""
+STRIP_COPY, STRIP_HALO = "/strip_copy/", "/strip_halo/"
+"""In the names of the slices that tiling does not want to be views. Names last, so its files plan as it meant them."""
 
 MODEL = layout(
     "version:u32 codes:[table] subgraphs:[table] description:string buffers:[table] metadata_buffers:[i32] "
@@ -148,6 +151,13 @@ _OPTIONS = [
 ]
 OPTIONS: dict[str, Layout] = {name: layout(fields) for _, names, fields in _OPTIONS for name in names.split()}
 OPTIONS_TYPES = {name: number for number, names, _ in _OPTIONS for name in names.split()}
+
+
+def copied_operands(builtin: str, operands: Sequence[str], result: str) -> tuple[int, ...]:
+    """The attribute `copies` of a SLICE or a CONCATENATION: the operands that are to share no bytes with its result."""
+    if builtin == "SLICE":
+        return (0,) if STRIP_COPY in result or STRIP_HALO in result else ()
+    return tuple(position for position, name in enumerate(operands) if STRIP_HALO in name)
 
 
 def builtin_code(code: dict[str, Any]) -> int:

@@ -10,13 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from groupinfo.graph import Array, Tensor
-from groupinfo.planning.tflite_micro import TENSOR_BYTES
-from groupinfo.tiling.rows import NO_ROWS, Layout, Rows
+from groupinfo.ops import Node
+from groupinfo.planning.tflite_micro import TENSOR_BYTES, operator_bytes
+from groupinfo.tiling.builder import stock
+from groupinfo.tiling.rows import NO_ROWS, RowLayout, Rows
 from groupinfo.tiling.strips import Strips, Turn
 
-_SLICE_BYTES = 64 + 5 * TENSOR_BYTES // 2
+_SLICE_BYTES = operator_bytes(Node(stock("slice", "", (), ""), {})) + 5 * TENSOR_BYTES // 2
 """The operator, its result, and its two constants, of which others share some."""
-_CONCAT_BYTES = 152 + TENSOR_BYTES
+_CONCAT_BYTES = operator_bytes(Node(stock("concat", "", (), ""), {})) + TENSOR_BYTES
 
 
 class Estimate(NamedTuple):
@@ -76,52 +78,57 @@ class _Tally:
     def add(self, turn: Turn) -> None:
         rule, now, costs = turn.rule, len(self._turns), self._survey.costs[turn.rule]
         self._turns.append(turn)
-        made, wanted, fresh = turn.made.height, turn.wanted.height, turn.fresh.height
-        self._macs += made * costs.macs_per_row
-        self._tail += (fresh > 0) * costs.tail
+        self._macs += turn.made.height * costs.macs_per_row
+        self._tail += turn.fresh.some * costs.tail
         if rule.op.outputs == self._survey.ops[turn.step].outputs:
             self._tail_once -= costs.tail
-            self._macs_once -= costs.macs_per_row * Layout.of(rule.results[0]).height
+            self._macs_once -= costs.macs_per_row * RowLayout.of(rule.results[0]).height
         if costs.scratch_per_row:
-            self._loads[now] += made * costs.scratch_per_row
-
+            self._loads[now] += turn.made.height * costs.scratch_per_row
         for result in rule.results:
-            row_bytes, shared = Layout.of(result).row_bytes, NO_ROWS
-            self._loads[now] += np.maximum(made, wanted) * row_bytes
-            if turn.made is not turn.fresh:
-                self._tail += (made > fresh) * _SLICE_BYTES
-            if turn.fresh is not turn.wanted and (halo := wanted - fresh).any():
-                self._throughout += np.maximum(halo, halo[None, :, -1]) * row_bytes
-                self._tail += (halo > 0) * (_SLICE_BYTES + _CONCAT_BYTES)
-                self._loads[now] += np.where((made > fresh) & (halo > 0), made, 0) * row_bytes
-            if owned := turn.owned.get(result.name):
-                copied = (np.maximum(made, wanted) > owned.height) * owned.height
-                shared = owned.only_if(copied == 0)
-                self._throughout += _before(owned).height * row_bytes
-                self._loads[: now + 1] += copied * row_bytes
-                self._tail += (wanted > owned.height) * _SLICE_BYTES
-                self._tail_once += _CONCAT_BYTES
-                self._copied += 0 if self._strips.method.aligned else result.nbytes or 0
-            _, readers = self._readers.pop(result.name, (result, []))
-            self._hold(self._loads[:now], result, readers, shared)
-            for reader in readers:
-                if reader.rows is not turn.wanted:
-                    self._tail += (reader.rows.some & reader.rows.differs(turn.wanted)) * _SLICE_BYTES
-
+            self._add_result(turn, now, result)
         for operand, rows in zip(rule.operands, turn.needs):
             _, readers = self._readers.setdefault(operand.name, (operand, []))
             readers.append(_Reader(now, rows, readers[-1].later.hull(rows) if readers else rows))
         self._whole |= rule.whole
 
+    def _add_result(self, turn: Turn, now: int, result: Tensor) -> None:
+        """Its bytes from this turn on, and the slices and concats that `rewriting` will put around it."""
+        made, wanted, fresh = turn.made.height, turn.wanted.height, turn.fresh.height
+        row_bytes, written = RowLayout.of(result).row_bytes, np.maximum(made, wanted)
+        self._loads[now] += written * row_bytes
+        self._tail += (made > fresh) * _SLICE_BYTES
+        if (halo := wanted - fresh).any():
+            self._throughout += np.maximum(halo, halo[None, :, -1]) * row_bytes
+            self._tail += (halo > 0) * (_SLICE_BYTES + _CONCAT_BYTES)
+            self._loads[now] += ((made > fresh) & (halo > 0)) * made * row_bytes
+
+        in_place = NO_ROWS
+        if owned := turn.owned.get(result.name):
+            lifted = (written > owned.height) * owned.height
+            in_place = owned.only_if(lifted == 0)
+            self._throughout += _before(owned).height * row_bytes
+            self._loads[: now + 1] += lifted * row_bytes
+            self._tail += (wanted > owned.height) * _SLICE_BYTES
+            self._tail_once += _CONCAT_BYTES
+            self._copied += 0 if self._strips.method.aligned else result.nbytes or 0
+
+        _, readers = self._readers.pop(result.name, (result, []))
+        self._hold(self._loads[:now], result, readers, in_place)
+        for reader in readers:
+            if reader.rows is not turn.wanted:
+                self._tail += (reader.rows.some & reader.rows.differs(turn.wanted)) * _SLICE_BYTES
+
     def _hold(self, loads: Array, tensor: Tensor, readers: Sequence[_Reader], staying: Rows) -> None:
         """Count a tensor's rows until their last reader, and those that are `staying` throughout."""
-        row_bytes, turns = Layout.of(tensor).row_bytes, [*(reader.turn for reader in readers), len(loads)]
+        row_bytes, turns = RowLayout.of(tensor).row_bytes, [*(reader.turn for reader in readers), len(loads)]
         if staying is not NO_ROWS:
             loads[: turns[0]] += staying.height * row_bytes
         for reader, until in zip(readers, turns[1:]):
             loads[reader.turn : until] += reader.later.hull(staying).height * row_bytes
-        if readers and (costs := self._survey.costs[(turn := self._turns[turns[0]]).rule]).overwrites == tensor.name:
-            rows, written = readers[0].rows, turn.made.height * Layout.of(turn.rule.results[0]).row_bytes
+        last = self._turns[turns[0]] if readers else None
+        if last and (costs := self._survey.costs[last.rule]).overwrites == tensor.name:
+            rows, written = readers[0].rows, last.made.height * RowLayout.of(last.rule.results[0]).row_bytes
             saving = np.maximum(np.minimum(rows.height * row_bytes, written) - costs.lead, 0)
             loads[turns[0]] -= np.where(rows.within(*staying).some, 0, saving)
 
@@ -130,10 +137,10 @@ class _Tally:
         loads, tail, bystanders = self._loads[: len(self._turns)].copy(), self._tail, self._survey.carried[start]
         for name, (tensor, readers) in self._readers.items():
             tail = tail + sum(reader.rows.some for reader in readers) * _SLICE_BYTES
-            if (period := Layout.of(tensor).period(self._survey.align)) > 1:
+            if (period := RowLayout.of(tensor).period(self._survey.align)) > 1:
                 # The view starts at an aligned row, and the rows that are needed are copied out of it.
                 for turn, rows, _ in readers:
-                    loads[turn] += (rows.lo % period > 0) * rows.height * Layout.of(tensor).row_bytes
+                    loads[turn] += (rows.lo % period > 0) * rows.height * RowLayout.of(tensor).row_bytes
                 readers = [reader._replace(later=reader.later.from_multiple(period)) for reader in readers]
             if not self._strips.outlives(name) and name not in self._whole:
                 bystanders -= tensor.nbytes or 0

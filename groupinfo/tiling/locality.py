@@ -7,8 +7,8 @@ from groupinfo.graph import Role, Tensor, Unknown
 from groupinfo.ops import OPERATORS, Mismatch, Node, Trait
 from groupinfo.ops.convolution import filter_of
 from groupinfo.ops.rearranging import pad_pairs
-from groupinfo.tiling.draft import stock
-from groupinfo.tiling.rows import Layout
+from groupinfo.tiling.builder import stock
+from groupinfo.tiling.rows import RowLayout
 from groupinfo.tiling.rules import Cropping, Padding, Rule, SamePadded, Sliding, Spreading, Stacking
 
 _TYPES = ("int8", "int16", "float32")
@@ -38,7 +38,7 @@ def ways_to_cut(node: Node) -> Ways:
     _require(all(node.tensors[name].role is not Role.STATE for name in op.reads), "it reads a variable")
     _require(all(node.tensors[name].constant for name in op.params.values()), "its parameters are not constant")
     try:
-        ways = find(node, Layout.of(node.output()).axis)
+        ways = find(node, RowLayout.of(node.output()).axis)
     except (Unknown, Mismatch) as unknown:
         raise Whole("its parameters are not known") from unknown
     for tensor in (tensor for rules in ways for rule in rules for tensor in (*rule.operands, *rule.results)):
@@ -54,7 +54,7 @@ def _require(condition: object, otherwise: str = "it does not work row by row") 
 def _check(tensor: Tensor) -> None:
     _require(tensor.role is Role.ACTIVATION and tensor.data is None, f"{tensor.name} is known in advance")
     _require(tensor.dtype in _TYPES, f"strips are {', '.join(_TYPES)}, and {tensor.name} is {tensor.dtype}")
-    _require(tensor.nbytes and Layout.of(tensor).axis + 1 < len(tensor.shape or ()) <= _LARGEST_RANK)
+    _require(tensor.nbytes and RowLayout.of(tensor).axis + 1 < len(tensor.shape or ()) <= _LARGEST_RANK)
     _require((tensor.nbytes or 0) < _LARGEST_BYTES, f"{tensor.name} is past the 2 GiB that a .tflite can address")
     scales = tensor.quantization.scales if tensor.quantization else ()
     _require(len(scales) <= 1, f"{tensor.name} is quantised per channel")
@@ -63,14 +63,14 @@ def _check(tensor: Tensor) -> None:
 def _ends(node: Node) -> tuple[tuple[Tensor, ...], tuple[Tensor, ...]]:
     """The first operand and the results, whose rows lie along one axis."""
     operand, results = node.input(), tuple(node.tensors[name] for name in node.op.outputs)
-    _require(len({(len(tensor.shape or ()), Layout.of(tensor).axis) for tensor in (operand, *results)}) == 1)
+    _require(len({(len(tensor.shape or ()), RowLayout.of(tensor).axis) for tensor in (operand, *results)}) == 1)
     _require(operand.name not in node.op.inputs[1:])
     return (operand,), results
 
 
 def _row_for_row(node: Node, operands: Sequence[Tensor]) -> Ways:
     results = tuple(node.tensors[name] for name in node.op.outputs)
-    _require(operands and len({Layout.of(tensor).height for tensor in (*operands, *results)}) == 1)
+    _require(operands and len({RowLayout.of(tensor).height for tensor in (*operands, *results)}) == 1)
     return [(Rule(node.op, tuple(operands), results),)]
 
 
@@ -108,7 +108,7 @@ def _concat(node: Node, axis: int) -> Ways:
         return _row_for_row(node, members)
     result = node.output()
     _require(not node.attr("activation", None) and all(x.quantization == result.quantization for x in members))
-    _require(all(Layout.of(member).axis == axis for member in members))
+    _require(all(RowLayout.of(member).axis == axis for member in members))
     return [(Stacking(node.op, tuple(members), (result,)),)]
 
 
@@ -158,13 +158,13 @@ def _transposed(node: Node, axis: int) -> Ways:
     _require_plain_weights(node)
     _require(axis in (1, 2) and len(node.shape()) == _LARGEST_RANK)
     stride, kernel = node.ints("strides")[axis - 1], filter_of(node).kernel[axis - 1]
-    same, overhang = node.attr("padding") == "same", Layout.of(node.output()).height - node.shape()[axis] * stride
+    same, overhang = node.attr("padding") == "same", RowLayout.of(node.output()).height - node.shape()[axis] * stride
     _require(kernel >= stride and overhang == (0 if same else kernel - stride))
     return [(Spreading(node.op, *_ends(node), stride, kernel, (kernel - stride) // 2 if same else 0),)]
 
 
 def _resize(node: Node, axis: int) -> Ways:
-    factor, rest = divmod(Layout.of(node.output()).height, node.shape()[axis])
+    factor, rest = divmod(RowLayout.of(node.output()).height, node.shape()[axis])
     # Kernels find a row's source with a rounded ratio of the heights, which is exact only for a power of two.
     exact = not rest and factor.bit_count() == 1 and node.attr("coordinates") != "align_corners"
     _require(exact and axis in (1, 2), "it does not enlarge by a power of two, or aligns the corners")
@@ -173,7 +173,7 @@ def _resize(node: Node, axis: int) -> Ways:
 
 
 def _depth_to_space(node: Node, axis: int) -> Ways:
-    block = Layout.of(node.output()).height // node.shape()[axis]
+    block = RowLayout.of(node.output()).height // node.shape()[axis]
     return [(Spreading(node.op, *_ends(node), block, block, 0),)]
 
 

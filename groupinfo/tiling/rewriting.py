@@ -5,34 +5,33 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from groupinfo.graph import Network
+from groupinfo.schemas.tflite import STRIP_COPY, STRIP_HALO
+from groupinfo.tiling.builder import VIEW, Builder, Piece
 from groupinfo.tiling.cuts import Cut
-from groupinfo.tiling.draft import Draft, Piece
-from groupinfo.tiling.rows import NO_ROWS, Layout, Rows
+from groupinfo.tiling.rows import NO_ROWS, RowLayout, Rows
 from groupinfo.tiling.rules import Rule
 from groupinfo.tiling.strips import Strips, Turn
 from groupinfo.tiling.survey import Survey
 
 
 def rewrite(survey: Survey, cuts: Sequence[Cut]) -> Network:
-    draft, step = Draft(survey.network), 0
+    builder, step = Builder(survey.network), 0
     for cut in cuts:
-        draft.ops += survey.ops[step : cut.task.start]
-        _Writer(draft, survey, cut).write()
+        builder.ops += survey.ops[step : cut.task.start]
+        _Writer(builder, survey, cut).write()
         step = cut.task.end
-    draft.ops += survey.ops[step:]
-    return draft.network()
+    builder.ops += survey.ops[step:]
+    return builder.network()
 
 
 class _Writer:
-    def __init__(self, draft: Draft, survey: Survey, cut: Cut) -> None:
-        self._draft, self._survey = draft, survey
+    def __init__(self, builder: Builder, survey: Survey, cut: Cut) -> None:
+        self._builder, self._survey = builder, survey
         self._strips: list[Mapping[Rule, Turn]] = []
         strips = Strips(survey, cut.task.end, cut.task.method)
         for edges in pairwise(cut.edges):
-            turns = [
-                turn for turn in strips.turns(cut.task.start, Rows(*sorted(edges)), self._earlier) if turn.wanted.some
-            ]
-            self._strips.append({turn.rule: turn for turn in reversed(turns)})
+            turns = list(strips.turns(cut.task.start, Rows(*sorted(edges)), self._earlier))
+            self._strips.append({turn.rule: turn for turn in reversed(turns) if turn.wanted.some})
         self._halos: dict[str, Piece] = {}
         self._members: dict[tuple[str, str], list[Piece]] = defaultdict(list)
         """The finished rows of what outlives the stretch, by operator and result."""
@@ -49,7 +48,7 @@ class _Writer:
             for name in needs:
                 if name not in results:
                     tensor = self._survey.network.tensors[name]
-                    found |= self._views(Piece(name, tensor, Rows(0, Layout.of(tensor).height)), needs[name])
+                    found |= self._views(Piece(name, tensor, Rows(0, RowLayout.of(tensor).height)), needs[name])
 
         for strip, following, needs, found in zip(self._strips, [*self._strips[1:], {}], reads, views):
             for rule, turn in strip.items():
@@ -57,37 +56,39 @@ class _Writer:
                     self._set_aside(piece, turn, following.get(rule))
                     found |= self._views(piece, needs.get(piece.whole.name, {}))
         for (producer, name), members in self._members.items():
-            self._draft.label = producer
-            self._draft.join(members, Piece(name, members[0].whole, NO_ROWS))
+            self._builder.label = producer
+            self._builder.join(members, Piece(name, members[0].whole, NO_ROWS))
 
     def _views(self, piece: Piece, needs: Mapping[Rows, str]) -> dict[tuple[str, Rows], Piece]:
         """A view has to start aligned, so it may have more rows than are needed."""
-        period, views = Layout.of(piece.whole).period(self._survey.align), {}
+        period, views = RowLayout.of(piece.whole).period(self._survey.align), {}
         for rows, reader in needs.items():
-            self._draft.label = reader
-            views[piece.whole.name, rows] = self._draft.take(piece, rows.from_multiple(period, piece.rows.lo))
+            self._builder.label = reader
+            views[piece.whole.name, rows] = self._builder.take(piece, rows.from_multiple(period, piece.rows.lo))
         return views
 
     def _run(self, turn: Turn, views: Mapping[tuple[str, Rows], Piece]) -> list[Piece]:
         """The wanted rows of each result."""
-        draft, rule = self._draft, turn.rule
-        draft.label = rule.op.name
+        builder, rule = self._builder, turn.rule
+        builder.label = rule.op.name
         halos = [self._halos.pop(x.name) for x in rule.results if x.name in self._halos]
         if not turn.fresh.some:
             return halos
-        operands = [draft.take(views[x.name, rows], rows) for x, rows in zip(rule.operands, turn.needs) if rows.some]
-        made = rule.emit(draft, turn.made, operands)
-        fresh = [draft.take(piece, turn.fresh, turn.owned.get(piece.whole.name) == turn.fresh) for piece in made]
-        return [draft.join(pair, copied=pair[0]) for pair in zip(halos, fresh)] if halos else fresh
+        operands = [builder.take(views[x.name, rows], rows) for x, rows in zip(rule.operands, turn.needs) if rows.some]
+        fresh = [
+            builder.take(piece, turn.fresh, STRIP_COPY if turn.owned.get(piece.whole.name) == turn.fresh else VIEW)
+            for piece in rule.emit(builder, turn.made, operands)
+        ]
+        return [builder.join(pair) for pair in zip(halos, fresh)] if halos else fresh
 
     def _set_aside(self, piece: Piece, turn: Turn, following: Turn | None) -> None:
         """Keep the rows that outlive this strip. As views they would tie the rest of the piece to their place."""
-        draft, name = self._draft, piece.whole.name
-        draft.label = turn.rule.op.name
+        builder, name = self._builder, piece.whole.name
+        builder.label = turn.rule.op.name
         if (owned := turn.owned.get(name, NO_ROWS)).some:
-            self._members[turn.rule.op.name, name].append(draft.take(piece, owned, copies=True))
+            self._members[turn.rule.op.name, name].append(builder.take(piece, owned, STRIP_COPY))
         if following and (halo := following.wanted.without(following.fresh)).some:
-            self._halos[name] = draft.take(piece, halo, copies=True)
+            self._halos[name] = builder.take(piece, halo, STRIP_HALO)
 
 
 def _reads(strip: Mapping[Rule, Turn]) -> dict[str, dict[Rows, str]]:

@@ -53,7 +53,7 @@ class Rows(NamedTuple):
 NO_ROWS = Rows(_FAR, -_FAR)
 
 
-class Layout(NamedTuple):
+class RowLayout(NamedTuple):
     """A tensor as rows: the slices along its outermost axis of more than one, which follow each other in memory."""
 
     axis: int
@@ -61,7 +61,7 @@ class Layout(NamedTuple):
     row_bytes: int
 
     @classmethod
-    def of(cls, tensor: Tensor) -> "Layout":
+    def of(cls, tensor: Tensor) -> "RowLayout":
         shape = tensor.shape or (1,)
         axis = next((axis for axis, dim in enumerate(shape) if dim > 1), len(shape) - 1)
         return cls(axis, shape[axis], (tensor.nbytes or 0) // (shape[axis] or 1))

@@ -8,8 +8,8 @@ import numpy as np
 
 from groupinfo.graph import Op, Tensor
 from groupinfo.ops.window import Slide
-from groupinfo.tiling.draft import Draft, Piece
-from groupinfo.tiling.rows import Layout, Rows
+from groupinfo.tiling.builder import Builder, Piece
+from groupinfo.tiling.rows import RowLayout, Rows
 
 Reach = tuple[Rows, Sequence[Rows]]
 """The rows that a copy of the operator makes, which include those asked for, and what it reads of each operand."""
@@ -31,12 +31,12 @@ class Rule:
     def reach(self, rows: Rows) -> Reach:
         return rows, [rows] * len(self.operands)
 
-    def emit(self, draft: Draft, made: Rows, pieces: Sequence[Piece]) -> list[Piece]:
+    def emit(self, builder: Builder, made: Rows, pieces: Sequence[Piece]) -> list[Piece]:
         """Add the operator for one strip. `pieces` has those of the operands of which it needs any rows."""
-        results = [draft.piece(result, made) for result in self.results]
+        results = [builder.piece(result, made) for result in self.results]
         names = {piece.whole.name: piece.name for piece in pieces}
         inputs, outputs = tuple(names.get(name, name) for name in self.op.inputs), tuple(r.name for r in results)
-        draft.add(replace(self.op, inputs=inputs, outputs=outputs), self._params(made, draft.shape(results[0])))
+        builder.add(replace(self.op, inputs=inputs, outputs=outputs), self._params(made, builder.shape(results[0])))
         return results
 
     def _params(self, made: Rows, shape: Sequence[int]) -> Mapping[str, Any]:
@@ -76,13 +76,13 @@ class Padding(Rule):
 
     def reach(self, rows: Rows) -> Reach:
         # A strip of nothing but padding takes the nearest real row along, as an operand cannot be empty.
-        axis, height, _ = Layout.of(self.operands[0])
+        axis, height, _ = RowLayout.of(self.operands[0])
         top = self.pads[axis][0]
         made = Rows(np.minimum(rows.lo, top + height - 1), np.maximum(rows.hi, top + 1)).only_if(rows.some)
         return made, [made.shifted(-top).within(0, height)]
 
     def _params(self, made: Rows, shape: Sequence[int]) -> Mapping[str, Any]:
-        axis, height, _ = Layout.of(self.operands[0])
+        axis, height, _ = RowLayout.of(self.operands[0])
         pads, top = list(self.pads), self.pads[axis][0]
         pads[axis] = (max(top - made.lo, 0), max(made.hi - top - height, 0))
         return {"pads": pads}
@@ -97,10 +97,10 @@ class Spreading(Rule):
     before: int
 
     def reach(self, rows: Rows) -> Reach:
-        height, stride = Layout.of(self.operands[0]).height, self.stride
+        height, stride = RowLayout.of(self.operands[0]).height, self.stride
         read = Rows((rows.lo + self.before - self.span) // stride + 1, (rows.hi - 1 + self.before) // stride + 1)
         read = read.within(0, height)
-        overhang = Layout.of(self.results[0]).height - height * stride
+        overhang = RowLayout.of(self.results[0]).height - height * stride
         return Rows(read.lo * stride, read.hi * stride + overhang).only_if(read.some), [read]
 
     def _params(self, made: Rows, shape: Sequence[int]) -> Mapping[str, Any]:
@@ -115,14 +115,14 @@ class Cropping(Rule):
     begin: tuple[int, ...]
 
     def reach(self, rows: Rows) -> Reach:
-        return rows, [rows.shifted(self.begin[Layout.of(self.results[0]).axis])]
+        return rows, [rows.shifted(self.begin[RowLayout.of(self.results[0]).axis])]
 
-    def emit(self, draft: Draft, made: Rows, pieces: Sequence[Piece]) -> list[Piece]:
+    def emit(self, builder: Builder, made: Rows, pieces: Sequence[Piece]) -> list[Piece]:
         (source,), (result,) = pieces, self.results
-        axis, _, row_bytes = Layout.of(result)
-        if row_bytes == Layout.of(source.whole).row_bytes:
+        axis, _, row_bytes = RowLayout.of(result)
+        if row_bytes == RowLayout.of(source.whole).row_bytes:
             return [Piece(source.name, result, made)]
-        return [draft.slice(source, draft.piece(result, made), (*self.begin[:axis], 0, *self.begin[axis + 1 :]))]
+        return [builder.slice(source, builder.piece(result, made), (*self.begin[:axis], 0, *self.begin[axis + 1 :]))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,14 +132,14 @@ class Stacking(Rule):
     def reach(self, rows: Rows) -> Reach:
         needs, top = [], 0
         for operand in self.operands:
-            height = Layout.of(operand).height
+            height = RowLayout.of(operand).height
             needs.append(rows.shifted(-top).within(0, height))
             top += height
         return rows, needs
 
-    def emit(self, draft: Draft, made: Rows, pieces: Sequence[Piece]) -> list[Piece]:
+    def emit(self, builder: Builder, made: Rows, pieces: Sequence[Piece]) -> list[Piece]:
         members, top = [], made.lo
         for piece in pieces:
             members.append(Piece(piece.name, self.results[0], Rows(top, top + piece.rows.height)))
             top += piece.rows.height
-        return [draft.join(members)]
+        return [builder.join(members)]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from groupinfo.graph import Tensor
-from groupinfo.tiling.rows import NO_ROWS, Layout, Rows
+from groupinfo.tiling.rows import NO_ROWS, RowLayout, Rows
 from groupinfo.tiling.rules import Padding, Rule
 from groupinfo.tiling.survey import Survey
 
@@ -73,7 +73,7 @@ class Strips:
 
     def _share(self, tensor: Tensor, strip: Rows) -> Rows:
         """The same part of a tensor as of the last result."""
-        layout = Layout.of(tensor)
+        layout = RowLayout.of(tensor)
         period = layout.period(self._alignment)
 
         def edge(row: Any) -> Any:

@@ -13,7 +13,7 @@ from groupinfo.planning.links import find_links
 from groupinfo.planning.reuse import Reuse, find_reuse
 from groupinfo.planning.workload import Workload, build_workload
 from groupinfo.tiling.locality import Ways, Whole, ways_to_cut
-from groupinfo.tiling.rows import Layout
+from groupinfo.tiling.rows import RowLayout
 from groupinfo.tiling.rules import Rule
 
 
@@ -76,8 +76,8 @@ class Survey:
             whole |= self.ways[start][0][-1].whole
         return start
 
-    def layout_after(self, step: int) -> Layout:
-        return Layout.of(self.network.tensors[self.ops[step].outputs[0]])
+    def layout_after(self, step: int) -> RowLayout:
+        return RowLayout.of(self.network.tensors[self.ops[step].outputs[0]])
 
     def moves_data(self, step: int) -> bool:
         """Whether a step's result needs other bytes than its operand's."""
@@ -87,7 +87,7 @@ class Survey:
 def _costs(rule: Rule, workload: Workload, options: Sequence[Reuse]) -> Costs:
     tensors: dict[str, Tensor] = {tensor.name: tensor for tensor in (*rule.operands, *rule.results)}
     tensors |= {name: workload.network.tensors[name] for name in rule.op.reads if name not in tensors}
-    node, height = Node(rule.op, tensors), Layout.of(rule.results[0]).height
+    node, height = Node(rule.op, tensors), RowLayout.of(rule.results[0]).height
     overwrites, lead = None, 0
     if Trait.VIEW in OPERATORS[rule.op.kind].traits:
         overwrites = rule.operands[0].name

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from groupinfo.errors import UsageError
-from groupinfo.planning import PlanOptions
+from groupinfo.planning import PlanOptions, plan_memory
 from groupinfo.tiling import tile
 from sample_graphs.builders.tflite import ModelBuilder
 from sample_graphs.recipes.tflite import detector
@@ -89,6 +89,12 @@ def test_names_quantisation_and_weights_survive():
         {name for op in network.ops if op.kind == "conv" for name in op.inputs[1:]} for network in (before, after)
     ]
     assert weights[0] == weights[1]
+
+
+def test_a_tiled_file_is_planned_as_tiling_meant_it():
+    tiling = smallest()
+    again = sized(written(tiling.model, tiling.plan))
+    assert plan_memory(again, replace(QUICK, keep_order=True)).total_bytes == tiling.plan.total_bytes
 
 
 def test_a_model_that_fits_is_not_changed():

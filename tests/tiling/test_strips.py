@@ -28,12 +28,14 @@ def test_swapped_padding_is_noticed(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_the_shape_rules_confirm_the_shape_of_every_piece(seed):
+def test_the_file_read_afresh_has_the_same_shapes_and_copies(seed):
     tiled, plan = randomly_tiled(sized(random_model(seed)), seed)
     again = sized(written(tiled, plan)).main
     assert {name: x.shape for name, x in again.tensors.items()} == {
         name: x.shape for name, x in tiled.main.tensors.items()
     }
+    copies = [[op.attrs.get("copies") or None for op in network.ops] for network in (again, tiled.main)]
+    assert copies[0] == copies[1]
     assert all(len(op.inputs) <= 10 for op in again.ops)
 
 

@@ -213,6 +213,8 @@ _FIXED: dict[str, Translation] = {
 }
 """Operators whose options are attributes under the same names. One that is in no table has its stored shapes."""
 
+TRANSLATED_BUILTINS = _FIXED.keys() | _BY_OPTIONS.keys()
+
 
 def translate_builtin(op_type: str, stored: Stored) -> Translation:
     options = dict(stored.options)
@@ -221,6 +223,10 @@ def translate_builtin(op_type: str, stored: Stored) -> Translation:
             options[name] = dict(enumerate(values))[options[name]]
     if op_type in _BY_OPTIONS:
         return _BY_OPTIONS[op_type](stored._replace(options=options))
+    if op_type in ("SLICE", "CONCATENATION") and stored.results:
+        *operands, result = ((fields and fields["name"]) or "" for fields in (*stored.operands, stored.results[0]))
+        if copies := schema.copied_operands(op_type, operands, result):
+            options["copies"] = copies
     translation = _FIXED.get(op_type, Translation("custom"))
     return translation._replace(attrs={**options, **translation.attrs})
 

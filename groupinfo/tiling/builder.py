@@ -8,14 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from groupinfo.graph import Data, Network, Op, Role, Shape, Tensor
-from groupinfo.tiling.rows import Layout, Rows
+from groupinfo.schemas.tflite import copied_operands
+from groupinfo.tiling.rows import RowLayout, Rows
 
+VIEW = "/slice/"
 _CONCAT_MEMBERS = 10
 """TFLite Micro refuses more."""
 _TYPES = {"slice": "SLICE", "pad": "PAD", "concat": "CONCATENATION"}
 
 
 def stock(kind: str, name: str, inputs: Sequence[str], output: str, **attrs: Any) -> Op:
+    if kind != "pad":
+        attrs["copies"] = copied_operands(_TYPES[kind], inputs, output)
     return Op(name, kind, _TYPES[kind], tuple(inputs), (output,), attrs)
 
 
@@ -27,7 +31,7 @@ class Piece(NamedTuple):
     rows: Rows
 
 
-class Draft:
+class Builder:
     def __init__(self, network: Network) -> None:
         self._network = network
         self.ops: list[Op] = []
@@ -36,7 +40,7 @@ class Draft:
         self._tensors = dict(network.tensors)
         self._taken = {*network.tensors, *(op.name for op in network.ops)}
         self._constants: dict[tuple[Shape, bytes], str] = {}
-        self._slices: dict[tuple[str, Rows, bool], Piece] = {}
+        self._slices: dict[tuple[str, Rows, str], Piece] = {}
 
     def network(self) -> Network:
         network = self._network
@@ -44,10 +48,10 @@ class Draft:
         tensors = {name: tensor for name, tensor in self._tensors.items() if name in used}
         return replace(network, ops=tuple(self.ops), tensors=tensors)
 
-    def piece(self, whole: Tensor, rows: Rows, suffix: str = "") -> Piece:
+    def piece(self, whole: Tensor, rows: Rows, mark: str = "/") -> Piece:
         """A new tensor, quantised as the whole is."""
-        name, shape = self._unique(f"{self.label}{suffix}/rows_{rows.lo}-{rows.hi}", ":0"), list(whole.shape or ())
-        shape[Layout.of(whole).axis] = int(rows.height)
+        name, shape = self._unique(f"{self.label}{mark}rows_{rows.lo}-{rows.hi}", ":0"), list(whole.shape or ())
+        shape[RowLayout.of(whole).axis] = int(rows.height)
         self._tensors[name] = replace(whole, name=name, shape=tuple(shape))
         return Piece(name, whole, rows)
 
@@ -61,34 +65,33 @@ class Draft:
         name = f"{self.label}/concat" if result in self._network.tensors else result.removesuffix(":0")
         self.ops.append(replace(op, name=self._unique(name), params={**op.params, **constants}))
 
-    def slice(self, source: Piece, result: Piece, begin: Sequence[int], copies: bool = False) -> Piece:
-        op = stock("slice", "", [source.name], result.name, copies=(0,) if copies else ())
+    def slice(self, source: Piece, result: Piece, begin: Sequence[int]) -> Piece:
+        op = stock("slice", "", [source.name], result.name)
         # With -1 for "to the end", slices of different tensors share their constants.
         sizes = zip(begin, self.shape(result), self.shape(source))
         self.add(op, {"begin": begin, "size": [-1 if first + size == dim else size for first, size, dim in sizes]})
         return result
 
-    def take(self, source: Piece, rows: Rows, copies: bool = False) -> Piece:
-        """Some rows of a piece: a view of it where the plan can have one, unless `copies`."""
+    def take(self, source: Piece, rows: Rows, mark: str = VIEW) -> Piece:
+        """Some rows of a piece: a view where the plan can have one, unless marked as a copy or a halo."""
         if rows == source.rows:
             return source
-        if (key := (source.name, rows, copies)) not in self._slices:
+        if (key := (source.name, rows, mark)) not in self._slices:
             begin = [0] * len(self.shape(source))
-            begin[Layout.of(source.whole).axis] = rows.lo - source.rows.lo
-            self._slices[key] = self.slice(source, self.piece(source.whole, rows, "/slice"), begin, copies)
+            begin[RowLayout.of(source.whole).axis] = rows.lo - source.rows.lo
+            self._slices[key] = self.slice(source, self.piece(source.whole, rows, mark), begin)
         return self._slices[key]
 
-    def join(self, pieces: Sequence[Piece], result: Piece | None = None, copied: Piece | None = None) -> Piece:
-        """Pieces that follow each other, as one. All but `copied` are written in their places if the plan can."""
+    def join(self, pieces: Sequence[Piece], result: Piece | None = None) -> Piece:
+        """Pieces that follow each other, as one."""
         pieces = sorted(pieces, key=lambda piece: piece.rows.lo)
         if len(pieces) == 1 and result is None:
             return pieces[0]
         while len(pieces) > _CONCAT_MEMBERS:
             pieces = [self.join(pieces[:_CONCAT_MEMBERS]), *pieces[_CONCAT_MEMBERS:]]
         whole = pieces[0].whole
-        result = result or self.piece(whole, Rows(pieces[0].rows.lo, pieces[-1].rows.hi), "/concat")
-        attrs = {"axis": Layout.of(whole).axis, "copies": (pieces.index(copied),) if copied else ()}
-        self.add(stock("concat", "", [piece.name for piece in pieces], result.name, **attrs), {})
+        result = result or self.piece(whole, Rows(pieces[0].rows.lo, pieces[-1].rows.hi), "/concat/")
+        self.add(stock("concat", "", [piece.name for piece in pieces], result.name, axis=RowLayout.of(whole).axis), {})
         return result
 
     def _constant(self, values: Any) -> str:
