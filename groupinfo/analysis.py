@@ -14,6 +14,7 @@ from groupinfo.advice import Advice, advise, is_cheap
 from groupinfo.errors import UsageError
 from groupinfo.exporters import export, format_of
 from groupinfo.exporters.output import atomic_output
+from groupinfo.exporters.receipt import exported
 from groupinfo.graph import Model
 from groupinfo.groups import find_groups
 from groupinfo.inference import Bindings
@@ -23,7 +24,6 @@ from groupinfo.report import tables
 from groupinfo.report.comparison import Comparison
 from groupinfo.report.document import document
 from groupinfo.report.explanation import explain
-from groupinfo.report.exported import exported
 from groupinfo.report.memory import caveats
 from groupinfo.report.screen import Screen
 from groupinfo.report.summary import summary

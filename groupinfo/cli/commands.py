@@ -95,7 +95,7 @@ def explain(model: str, name: str, **options: Any) -> None:
 @analysis_options
 def plot(model: str, file: Path, kind: str, steps: Any, group: str | None, **options: Any) -> None:
     """Draw the memory layout, or write an HTML report."""
-    from groupinfo.report.exported import written
+    from groupinfo.exporters.receipt import written
 
     with progress_bar() as progress:
         analysis = groupinfo.analyze(model, **options, progress=progress)

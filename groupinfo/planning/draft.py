@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
-from groupinfo.planning.clusters import Cluster, Sharing
+from groupinfo.planning.clusters import Cluster
 from groupinfo.planning.links import Link
 from groupinfo.planning.packing import Overlap, Packing, Placement, Rectangle
 from groupinfo.planning.pieces import Piece, disjoint, outline
 from groupinfo.planning.reuse import Reuse
+from groupinfo.planning.sharing import Sharing
 from groupinfo.planning.workload import Workload
 
 _RECTANGLES_PER_CLUSTER = 512
@@ -32,7 +33,7 @@ class Draft:
         self._outlines = {cluster: outline(own) for cluster, own in pieces.items()}
 
         free = self._free_operands(reuse, pieces) if reuse else {}
-        self.in_place: dict[str, str] = {}
+        self.in_place = dict(self.sharing.in_place)
         """From a result to the operand that it lies on."""
         loads = self._loads()[1:] if in_place_above else None
         for step, options in free.items():

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from groupinfo.planning.clusters import Sharing
 from groupinfo.planning.reuse import Reuse
+from groupinfo.planning.sharing import Sharing
 from groupinfo.planning.workload import Key, Workload
 
 _SEARCHES = ((96, 12), (384, 6), (48, 96))

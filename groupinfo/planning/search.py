@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from groupinfo.planning.clusters import Sharing
 from groupinfo.planning.draft import Draft
 from groupinfo.planning.links import Link, Part
 from groupinfo.planning.ordering import Scheduler
 from groupinfo.planning.packing import Placement
 from groupinfo.planning.placer import improve, place
 from groupinfo.planning.reuse import Reuse, find_reuse
+from groupinfo.planning.sharing import Sharing
 from groupinfo.planning.workload import Workload
 
 _CLOSE_ENOUGH = 1.002
@@ -54,6 +54,12 @@ def _search(workload: Workload, links: Sequence[Link], greedy: Layout) -> Layout
         if min(layout.height for layout in layouts) <= layouts[0].draft.bound * _CLOSE_ENOUGH:
             break
     chosen = _polished(layouts, workload.options.effort)
+    if any(link.kind == "strided" and link.parts for link in links):
+        # Interleaved members reserve their whole concat at once, which calls for another order.
+        draft = next(_drafts(workload, links, reuse))
+        if draft.packing.floor <= chosen.height:
+            strided = _polished([Layout(draft, place(draft.packing))], workload.options.effort)
+            chosen = min(strided, chosen, key=lambda layout: layout.height)
     if greedy.height < chosen.height:
         chosen, reuse = greedy, {}
     return _with_harmless_links(chosen, links, reuse)

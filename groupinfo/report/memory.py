@@ -91,7 +91,8 @@ def show_assumptions(screen: Screen, study: Study) -> None:
 
 def show_ladder(screen: Screen, study: Study) -> None:
     plan = study.plan
-    if follower := terms(plan).follower:
+    is_fixed = plan.complete and all(tensor.exact for tensor in study.tensors if tensor.name in plan.places)
+    if is_fixed and plan.target == study.model.default_target and (follower := terms(plan).follower):
         screen.say("", follower)
     if not plan.total_bytes:
         return

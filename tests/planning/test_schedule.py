@@ -94,7 +94,7 @@ def test_a_loop_body_stays_clear_of_what_waits_for_the_loop():
 
 def test_an_unknown_size_makes_the_plan_incomplete():
     net = Net()
-    plan = plan_memory(net.sized(net.op("neg", net.op("unknown", net.input("x", (1, 64)), type="Mystery"))))
+    plan = plan_memory(net.sized(net.op("neg", net.op("custom", net.input("x", (1, 64)), type="Mystery"))))
     assert not plan.complete
     assert "Mystery" in plan.unknown
     assert plan.arena_bytes == ROW

@@ -154,3 +154,11 @@ def test_overlap_starts_a_result_two_rows_below_its_input():
 def test_bad_options_are_refused(options):
     with pytest.raises(UsageError):
         planned(*two_members(axis=1), **options)
+
+
+def test_on_an_npu_a_member_gets_its_activation_in_place():
+    net = Net()
+    x = net.input("x", IMAGE)
+    members = [net.op("relu", mixed(net, x)) for _ in range(2)]
+    plan = planned(net, net.op("concat", *members, axis=3, name="y"), x, target="npu")
+    assert (plan.arena_bytes, plan.copied_bytes["y"]) == (3 * SIZE, 0)

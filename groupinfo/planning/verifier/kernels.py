@@ -76,7 +76,7 @@ def may_overwrite(node: Node, name: str, operand: str, plan: Plan) -> bool:
     op, operator, target = node.op, OPERATORS[node.op.kind], TARGETS[plan.target]
     new, old = node.tensors[name], node.tensors[operand]
     written, read = plan.places[name], plan.places[operand]
-    if name != op.outputs[0] or operand in op.params.values() or written.stride or read.stride:
+    if name != op.outputs[0] or operand in op.params.values() or written.stride != read.stride:
         return False
     elementwise = Trait.ELEMENTWISE in operator.traits and math.prod(old.shape or ()) == math.prod(new.shape or ())
     once = op.inputs.count(operand) == 1
@@ -84,6 +84,8 @@ def may_overwrite(node: Node, name: str, operand: str, plan: Plan) -> bool:
     if (written.offset, new.footprint) == (read.offset, old.footprint):
         whole_rows = first and (Trait.ROW_WISE in operator.traits or Trait.UPDATES in operator.traits)
         return (elementwise or whole_rows) and target.in_place(node)
+    if written.stride:
+        return False
     in_order = op.kind in target.always_front_to_back or (plan.options.overlap and target.front_to_back(node))
     rows = list(_row_needs(node, operand)) if in_order and (elementwise or first or (once and operator.joins)) else []
     return bool(rows) and all(written.offset + end <= read.offset + start for end, start in rows)
