@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measure import GROUPINFO, Command, Cost, print_table, side_by_side
+from benchmarks.measure import GROUPINFO, Command, print_table, side_by_side
 from sample_graphs.builders.onnx import Graph, model
 from tests.runtimes import corpus
 
@@ -48,14 +48,10 @@ def perceptron(path: Path, width: int, external: bool) -> Path:
     return path
 
 
-def cells(cost: Cost) -> list[str]:
-    return [f"{cost.seconds:.2f} s", f"{cost.mebibytes:.0f} MiB"]
-
-
 def beside_onnx_tool(label: str, path: Path, shapes: dict[str, list[int]], runs: int = 5) -> list[str]:
     onnx_tool = [sys.executable, "-c", ONNX_TOOL, path, json.dumps(shapes)]
     ours, theirs = side_by_side(analyze(path, shapes), onnx_tool, runs=runs)
-    return [label, *cells(ours), *cells(theirs), f"{theirs.seconds / ours.seconds:.1f}x"]
+    return [label, *ours.cells(), *theirs.cells(), f"{theirs.seconds / ours.seconds:.1f}x"]
 
 
 def run() -> None:
@@ -71,7 +67,7 @@ def run() -> None:
         paths = [perceptron(folder / f"external{width}.onnx", width, external=True) for width in (8, 8000)]
         costs = side_by_side(*(analyze(path, {}) for path in paths))
         sizes = [f"{path.with_suffix('.data').stat().st_size:,} bytes" for path in paths]
-        print_table(["external weights", "time", "memory"], ([size, *cells(cost)] for size, cost in zip(sizes, costs)))
+        print_table(["external weights", "time", "memory"], ([size, *cost.cells()] for size, cost in zip(sizes, costs)))
 
 
 if __name__ == "__main__":

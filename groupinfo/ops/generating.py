@@ -76,10 +76,9 @@ def _range(node: Node) -> Shape:
     if all(isinstance(number, int) for number in (start, limit, delta)):
         return (max(0, -((start - limit) // delta)),)
     # Runtimes work in the tensors' own precision, and a last element can hang on that.
-    exact = any(node.tensors[name].dtype == "float64" for name in node.op.params.values())
-    real = np.float64 if exact else np.float32
-    span = real(limit) - real(start)
-    return (max(0, math.ceil(float(span) / delta if node.attr("wide_quotient", False) else span / real(delta))),)
+    wide = any(node.tensors[name].dtype == "float64" for name in node.op.params.values())
+    real = np.float64 if wide or node.attr("wide_quotient", False) else np.float32
+    return (max(0, math.ceil((real(limit) - real(start)) / real(delta))),)
 
 
 def _spaced(node: Node) -> Array:

@@ -364,6 +364,15 @@ def test_a_graph_that_makes_no_sense(op_type, inputs, attributes, message):
         sized(graph)
 
 
+def test_only_an_optional_result_may_be_left_out():
+    graph = Graph()
+    graph.multiple("RNN", [graph.input("x", (5, 1, 2)), *np.ones((2, 1, 2, 2), "float32")], ["", "last"])
+    assert tensors(graph)["last"].shape == (1, 1, 2)
+    graph.multiple("Transpose", ["last"], ["", "y"])
+    with pytest.raises(ModelError, match="first result has no name"):
+        sized(graph)
+
+
 def test_a_value_with_too_few_bytes():
     with pytest.raises(ModelError, match="w holds 3 bytes"):
         value_of(messages.Tensor(name="w", dims=[2], data_type=DTYPE_CODES["int64"], raw_data=b"abc"))

@@ -10,6 +10,8 @@ from groupinfo.readers.onnx.tensors import dtype_of
 
 Getter = Callable[[FileNode], Any]
 
+_FIRST_RESULT_OPTIONAL = ("gru", "lstm", "packed_lstm", "rnn", "split")
+
 
 @dataclass(frozen=True, slots=True)
 class Spelling:
@@ -21,6 +23,8 @@ class Spelling:
     dtypes: tuple[str | Getter | None, ...] = ()
 
     def op(self, node: FileNode) -> Op:
+        if not any(node.outputs[:1]) and self.kind not in _FIRST_RESULT_OPTIONAL:
+            raise ValueError("its first result has no name")
         attrs = {key: value(node) if callable(value) else value for key, value in self.attrs.items()}
         if not self.roles:
             return Op(node.name, self.kind, node.type, node.inputs, node.outputs, attrs)
