@@ -3,8 +3,10 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from groupinfo import limits
-from groupinfo.graph import AtMost, Network, Op, Tensor
+from groupinfo.graph import AtMost, Data, Network, Op, Role, Tensor
 from groupinfo.inference.inlining import Functions, renamed
 from groupinfo.inference.stored import Staleness, staleness
 from groupinfo.ops import NEVER, Mismatch
@@ -88,7 +90,16 @@ class Calls:
             if staleness(declared.shape, argument.shape) is Staleness.CHANGED:
                 stale = Staleness.CHANGED
         body = self._size(function, inputs, dict.fromkeys(inputs, stale))
-        return body, [body.tensors.get(name, NEVER) for name in body.outputs]
+        return _with_every_output(body), [body.tensors.get(name, NEVER) for name in body.outputs]
+
+
+def _with_every_output(body: Network) -> Network:
+    """An output that is never computed becomes an empty constant, so that later stages need no such case."""
+    nothing = Data.of(np.empty(0, bool))
+    empty = {
+        name: Tensor(name, "bool", (0,), Role.CONSTANT, nothing) for name in body.outputs if name not in body.tensors
+    }
+    return replace(body, tensors={**body.tensors, **empty}) if empty else body
 
 
 def _key(name: str, prefix: str, arguments: Sequence[Tensor], stale: Staleness) -> Hashable:

@@ -96,6 +96,8 @@ class _Pass:
             ruled = operator.rule(node)
         except Unknown as unknown:
             ruled = [unknown.with_traceback(None)] * len(op.outputs)
+        if not op.outputs and not isinstance(ruled, list):
+            raise Mismatch("it has no result")
         found: Sequence[Result] = ruled if isinstance(ruled, list) else [ruled]  # type: ignore[list-item]
         results = Results(node, operator, self._facts, stale)
         for index, name in enumerate(op.outputs):

@@ -130,6 +130,14 @@ def test_recursion_ends_at_a_fixed_point(multiples, shape):
     assert _shape(net.sized(net.call("header", "x", "flag", name="y")), "y") == shape
 
 
+def test_a_branch_that_never_returns_adds_nothing_and_still_has_its_outputs():
+    net, endless = _main(), Net("endless")
+    net.define(endless, endless.call("endless", endless.input("a")))
+    model = net.sized(net.branch("flag", ["endless", _function(net, "fine")], "x", name="y"))
+    assert _shape(model, "y") == "[2,3]"
+    assert all(name in network.tensors for network in model.main.walk() for name in network.outputs)
+
+
 def test_a_recursion_with_no_way_out_is_refused():
     net, function = _main(), Net("f")
     net.define(function, function.call("f", function.input("a")))

@@ -183,6 +183,7 @@ def test_weights_are_not_decoded():
         (lambda net: net.op("concat", "x", axis=2, name="y"), "axis 2 is outside rank 2"),
         (lambda net: net.op("concat", "x", name="y"), "its axis is missing"),
         (lambda net: net.op("relu", name="y"), "operand 1 is missing"),
+        (lambda net: [net.op("relu", "x", results=0), net.op("relu", "x", name="y")], "it has no result"),
         (lambda net: net.op("fill", shape=(-2,), name="y"), r"y would have the shape \[-2\]"),
         (lambda net: net.op("fill", shape="many", name="y"), "its operands and attributes do not fit"),
     ],

@@ -103,7 +103,7 @@ def test_tuples_vanish_and_members_keep_the_names_behind_them(model):
     graph = model.main
     parts = graph.op("Split", graph.input("x", (2, 6)), 1, 2, shape=[(2, 3), (2, 3)], name="parts")
     joined = graph.op("Concat", [graph.item(parts, 1), graph.item(parts, 0)], 0, shape=(4, 3), name="joined")
-    graph.returns([joined, graph.item(parts, 0)])
+    graph.returns(graph.op("StopGradient", [joined, graph.item(parts, 0)]))
     sized = _sized(model)
     assert [op.type for op in sized.main.ops] == ["Split", "Concat"]
     assert sized.main.outputs == ("net:joined", "net:parts:0")

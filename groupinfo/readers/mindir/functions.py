@@ -20,6 +20,7 @@ from groupinfo.readers.mindir.values import MONAD, Value
 
 _TUPLE_MAKERS = {"MakeTuple", "make_tuple", "RealMakeTuple", "make_list", "MakeList"}
 _TUPLE_INDEXERS = {"TupleGetItem", "tuple_getitem", "RealTupleGetItem", "list_getitem", "ListGetItem"}
+_PASSERS = {"StopGradient", "stop_gradient", "Identity", "identity"}
 _CLOSURE_KINDS = {
     "Call": closures.APPLY,
     "Partial": closures.PARTIAL,
@@ -93,6 +94,8 @@ class FunctionReader:
         if op_type == "SequenceAdd" and arguments[0].items is not None and arguments[1].items is not None:
             self._scope.count_operands(len(items := arguments[0].items + arguments[1].items))
             return Value(items=items).ordered(arguments[0].after + arguments[1].after)
+        if op_type in _PASSERS and not arguments[0].name:  # Of a tuple or a monad.
+            return arguments[0]
         if op_type == "UpdateState":
             return self._following(MONAD, arguments, name)
         if op_type == "Depend":
