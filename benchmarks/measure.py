@@ -19,6 +19,9 @@ class Cost(NamedTuple):
     seconds: float
     mebibytes: float
 
+    def cells(self) -> tuple[str, str]:
+        return f"{self.seconds:.2f} s", f"{self.mebibytes:.0f} MiB"
+
 
 def measure(command: Command) -> Cost:
     """The wall time and peak resident memory of one run."""

@@ -11,6 +11,8 @@ from groupinfo.ops import OPERATORS, Node, Trait
 from groupinfo.ops.rearranging import pad_pairs
 from groupinfo.planning.workload import Workload, round_up
 
+_OPERANDS = 64
+"""Overlapping one of more operands than this saves little, and weighing them all is quadratic."""
 _ROWS = 1 << 20
 """The verifier checks an overlap row by row, so taller images go without."""
 
@@ -35,6 +37,7 @@ def find_reuse(workload: Workload) -> dict[int, list[Reuse]]:
         overlaps = node.op.kind in target.always_front_to_back or (
             workload.options.overlap and target.front_to_back(node)
         )
+        overlaps = overlaps and len(task.reads) <= _OPERANDS
         if not overlaps and not _may_work_in_place(node):
             continue
         options = []

@@ -15,6 +15,8 @@ from groupinfo.planning.workload import Workload
 
 _CLOSE_ENOUGH = 1.002
 """An arena within this factor of its bound is not worth more drafts."""
+_THOROUGH_TASKS = 6_000
+"""A larger workload gets only the drafts with the most and the least sharing."""
 _TASKS_DRAFTED = 12_000
 """How many tasks may be drafted again, in all, to find out which links are harmless."""
 _TRIALS = 48
@@ -75,9 +77,10 @@ def _drafts(workload: Workload, links: Sequence[Link], reuse: Mapping[int, Seque
             drafts.append(Draft(workload, order, links, reuse))
     first, *others = sorted(drafts, key=lambda draft: draft.bound)
     yield first
-    if first.in_place:
+    thorough = len(in_file) <= _THOROUGH_TASKS
+    if thorough and first.in_place:
         yield Draft(workload, first.order, links, reuse, in_place_above=first.bound)
-    for fewer in _fewer_parts(workload, links):
+    for fewer in list(_fewer_parts(workload, links))[0 if thorough else -1 :]:
         yield Draft(workload, first.order, [link.only(fewer) for link in links], reuse)
     yield from others
 
