@@ -84,6 +84,22 @@ def _padding(name: str) -> Link:
     return Link(read, write)
 
 
+def _detection_options() -> Link:
+    counts = ("max_detections", "detections_per_class", "max_classes_per_detection", "num_classes")
+    same = (*counts, "nms_iou_threshold", "nms_score_threshold", "use_regular_nms")
+    scales = [f"{axis}_scale" for axis in "hwxy"]
+
+    def read(fields: Values) -> Values:
+        return {"vendor": {name: fields[name] for name in same} | dict(zip(scales, fields["scale"] or ()))}
+
+    def write(attrs: Values) -> Values:
+        options = attrs["vendor"]
+        fields = {name: int(options[name]) if name in counts else options[name] for name in same}
+        return {**fields, "scale": [options[name] for name in scales]}
+
+    return Link(read, write)
+
+
 _ACTIVATIONS = (
     *(None, "relu", "sigmoid", "relu6", "elu", "leaky_relu", "abs", "relu1", "softsign", "softplus", "tanh", "selu"),
     *("hard_swish", "hard_sigmoid", "thresholded_relu", "identity", "clip", "sign", "swish", "gelu"),
@@ -105,6 +121,10 @@ _RESIZE = (
     _enum("method", "method", ("linear", "nearest", "cubic")),
     _enum("coordinates", "coordinate_transform_mode", ("asymmetric", "align_corners", "half_pixel")),
     _enum("rounding", "nearest_mode", (None, "round_prefer_floor", "round_prefer_ceil", "floor", "ceil")),
+    Link(
+        lambda fields: {"cubic_coefficient": fields["cubic_coeff"], "exclude_outside": fields["exclude_outside"]},
+        lambda _: {},
+    ),
     Link(lambda fields: {"sizes": (fields["new_height"], fields["new_width"])}, lambda _: {}),
 )
 _MASKS = _same("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
@@ -193,7 +213,7 @@ SPELLINGS = (
         Spelling(
             f"reduce_{name}",
             "ReduceFusion",
-            _same("keep_dims"),
+            (_link("keep_dims"), _link("factor", "coeff", lambda factor: None if factor in (0, 1) else factor)),
             1,
             ("axes",),
             {"mode": mode, "reduce_to_end": 0},
@@ -255,6 +275,14 @@ SPELLINGS = (
     Spelling("fill_like", "ZerosLike", implies={"value": 0}),
     Spelling("fill_like", "OnesLike", implies={"value": 1}),
     Spelling("range", "Range", _same("start", "limit", "delta"), 0, ("start", "limit", "delta")),
+    Spelling(
+        "nms_per_class",
+        "NonMaxSuppression",
+        (_link("centered", "center_point_box"),),
+        2,
+        ("limit", "iou_threshold", "score_threshold"),
+    ),
+    Spelling("detection_postprocess", "DetectionPostProcess", (_IMAGE, _detection_options())),
     #
     # These kinds hold only the size. The exporter copies such a node from the file that it was read from.
     *(Spelling("map", name) for name in ("Activation", "PowFusion", "ExpFusion", "FakeQuantWithMinMaxVars")),

@@ -5,9 +5,26 @@ from dataclasses import replace
 from groupinfo.errors import ExportError
 from groupinfo.exporters.ms.builder import Builder
 from groupinfo.exporters.ms.handover import copying
-from groupinfo.graph import Network, Op, Role
+from groupinfo.graph import Model, Network, Op, Role, Tensor
+from groupinfo.graph.dims import format_shape, is_exact
 
 _INPUT_TYPES = ("float32", "int32", "bool", "int8", "uint8")
+
+
+def _can_be_fed(x: Tensor) -> bool:
+    return x.dtype in _INPUT_TYPES and x.shape is not None and all(x.shape) and is_exact(x.shape[1:])
+
+
+def with_usable_inputs(model: Model) -> Model:
+    """Less the inputs that nothing reads, if they cannot be fed or the user has cut the model."""
+    main, is_cut = model.main, bool(model.source and model.source[1].outputs)
+    read = main.read_inputs()
+    inputs = tuple(
+        name
+        for name in main.inputs
+        if name in read or (not is_cut and main.tensors[name].exact and main.tensors[name].nbytes)
+    )
+    return replace(model, main=replace(main, inputs=inputs))
 
 
 def with_edges(network: Network, source: Network) -> Network:
@@ -18,8 +35,9 @@ def with_edges(network: Network, source: Network) -> Network:
     first, last, inputs, outputs = list[Op](), list[Op](), list[str](), dict[str, None]()
     for name in network.inputs:
         inner = outer = network.tensors[name]
-        if inner.dtype not in _INPUT_TYPES:
-            raise ExportError(f"the input {name} is of type {inner.dtype}, which MindSpore Lite does not compute with")
+        if not _can_be_fed(inner):
+            described = f"{inner.dtype} {format_shape(inner.shape)}"
+            raise ExportError(f"MindSpore Lite cannot be given the input {name}, which is {described}")
         if source.tensors[name].dtype == "int64":
             outer = builder.add_tensor(replace(inner, dtype="int64"))
             first += [Op(outer.name, "cast", "Cast", (outer.name,), (name,))] * bool(builder.uses[name])

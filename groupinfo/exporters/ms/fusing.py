@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from groupinfo.exporters.ms.builder import Builder, dim, dims, inverse, is_float, operands, rank
+from groupinfo.exporters.ms.idioms import recognise_idioms
 from groupinfo.exporters.ms.rewriting import Replacement, Rule, improve
 from groupinfo.graph import Array, Network, Tensor
 from groupinfo.ops import Node
@@ -17,7 +18,7 @@ _WITH_ACTIVATION = (*_WEIGHTED, "scale", "add", "mul")
 
 
 def fuse(network: Network) -> Network:
-    return improve(network, _fused)
+    return improve(recognise_idioms(network), _fused)
 
 
 def _fused(builder: Builder, node: Node) -> Replacement:

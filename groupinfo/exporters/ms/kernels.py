@@ -64,6 +64,7 @@ def _in_a_supported_type(builder: Builder, node: Node) -> Replacement:
     op = node.op
     if op.calls or is_opaque(op) or op.kind in ("quantize", "dequantize"):
         return None
+    expressible(all(node.tensors[name].nbytes != 0 for name in op.reads), "one of its operands is empty")
     highest = max(len(node.tensors[name].shape or ()) for name in (*op.inputs, *op.writes))
     expressible(highest <= _HIGHEST_RANK or op.kind == "reshape", f"the runtime has it up to rank {_HIGHEST_RANK}")
     if op.kind == "cast":
@@ -74,7 +75,7 @@ def _in_a_supported_type(builder: Builder, node: Node) -> Replacement:
         )
     inputs, typed = operands(node), _data_operands(node)
     first = inputs[typed][0]
-    if first.quantization and first.dtype == "int8":
+    if node.output().quantization and first.dtype == "int8":
         return None
     dtype = first.dtype
     expressible(all(x.dtype == dtype for x in inputs[typed]), "its operands differ in type")
@@ -137,7 +138,7 @@ def _prelu(builder: Builder, node: Node) -> Replacement:
     x, slopes = operands(node)
     if (
         slopes.constant
-        and 2 <= rank(x) >= rank(slopes)
+        and rank(slopes) <= rank(x) in (2, 4)
         and math.prod(dims(slopes)) == dims(slopes)[-1] == node.shape()[-1]
     ):
         return builder.emit("prelu", x, builder.reshape(slopes, dims(slopes)[-1:]))
@@ -158,6 +159,7 @@ def _strided_slice(builder: Builder, node: Node) -> Replacement:
 def _conv(builder: Builder, node: Node) -> Replacement:
     """The kernels pad rightly only in the usual cases. In any other a Pad comes first."""
     x, padding = node.input(), node.attr("padding")
+    expressible(node.input(1).constant or not is_grouped(node), "it is grouped and its filter is not constant")
     spans = [(size - 1) * step + 1 for size, step in zip(node.attr("kernel"), node.attr("dilations"))]
     usual = all(max(pads) <= span // 2 and span <= size for pads, span, size in zip(padding, spans, node.shape()[1:3]))
     if not any(map(any, padding)) or (

@@ -1,11 +1,12 @@
 """From a model to one in which every operator is a primitive that the runtime computes rightly."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from groupinfo.errors import ExportError, GroupInfoError
 from groupinfo.exporters.ms.batch import open_inputs, with_open_batch
 from groupinfo.exporters.ms.builder import source_name
-from groupinfo.exporters.ms.edges import with_edges
+from groupinfo.exporters.ms.edges import with_edges, with_usable_inputs
 from groupinfo.exporters.ms.folding import fold_constants
 from groupinfo.exporters.ms.disguising import disguise_transposes
 from groupinfo.exporters.ms.fusing import fuse
@@ -19,11 +20,13 @@ from groupinfo.exporters.ms.narrowing import narrow_types
 from groupinfo.exporters.ms.quantized import as_real_numbers
 from groupinfo.exporters.ms.requantizing import requantize
 from groupinfo.exporters.ms.subgraphs import split_into_subgraphs, without_unread_inputs
+from groupinfo.exporters.ms.switches import without_switches
 from groupinfo.graph import Model, Network
 from groupinfo.inference import infer
 from groupinfo.ops import Mismatch
 
 _PASSES = (
+    without_switches,
     with_dense_lists,
     fold_constants,
     narrow_types,
@@ -50,10 +53,11 @@ def convert(model: Model) -> Model:
     except (GroupInfoError, Mismatch):
         fixed = _converted(model)
     note = f"the batch of {', '.join(names)} is fixed at 1, since some operators need it known; --shape sets another"
-    return replace(fixed, assumptions=(note,))
+    return replace(fixed, assumptions=(*fixed.assumptions, note))
 
 
 def _converted(model: Model) -> Model:
+    model = with_usable_inputs(model)
     main, *functions = networks = without_unread_inputs(
         [_rewritten(network) for network in split_into_subgraphs(model.main)]
     )
@@ -62,7 +66,15 @@ def _converted(model: Model) -> Model:
     functions = [disguise_transposes(function, is_called=True) for function in functions]
     _stop_at_refusals([main, *functions])
     main, *functions = with_final_names([main, *functions], model.main)
-    return Model("ms", main, {function.name: function for function in functions})
+    notes = tuple(_changed_types(main, model.main))
+    return Model("ms", main, {function.name: function for function in functions}, assumptions=notes)
+
+
+def _changed_types(network: Network, source: Network) -> Iterator[str]:
+    for new, old in zip((*network.inputs, *network.outputs), (*source.inputs, *source.outputs)):
+        dtype, original = network.tensors[new].dtype, source.tensors[old].dtype
+        if original and dtype != original:
+            yield f"{new} is {dtype} instead of {original}, which the runtime does not compute with"
 
 
 def _rewritten(network: Network) -> Network:

@@ -103,7 +103,11 @@ def _operand_grids(node: Node) -> list[Quantization | None]:
 
 def _result_grid(node: Node, result: Tensor) -> Quantization | None:
     grid = _given_grid(node, "y_scale", "y_zero_point") or _grid(result)
-    only_picks = Trait.MOVES in OPERATORS[node.op.kind].traits or node.op.kind == "max_pool"
+    only_picks = (
+        Trait.MOVES in OPERATORS[node.op.kind].traits
+        or node.op.kind == "max_pool"
+        or node.attr("method", None) == "nearest"
+    )
     if not grid and only_picks and result.dtype == node.input().dtype:
         grid = _grid(node.input())
     expressible(grid or result.dtype not in _BYTES, "it computes on stored integers")
@@ -123,6 +127,7 @@ def real_values(grid: Quantization, offsets: Sequence[float], stored: Array) -> 
 
 def stored_values(grid: Quantization, dtype: str, real: Array) -> Array:
     zero_points, scales = (_along_axis(values, grid, real.ndim) for values in (grid.zero_points, grid.scales))
+    scales = np.where(scales == 0, 1, scales)
     steps = np.rint(real / scales.astype(np.float64 if dtype == "int32" else np.float32)).astype(np.float64)
     stored: Array = np.clip(steps + zero_points, np.iinfo(dtype).min, np.iinfo(dtype).max)
     return stored

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from groupinfo.exporters.ms.builder import Builder, dim, dims, is_float, operands, rank
+from groupinfo.exporters.ms.builder import Builder, dim, dims, is_float, operands, rank, same_shape
 from groupinfo.exporters.ms.lowering.images import is_grouped
 from groupinfo.exporters.ms.lowering.movement import cropped
 from groupinfo.exporters.ms.quantized import Stored, quantized_constant, real_values, stored_values
@@ -99,6 +99,13 @@ def _scaled(builder: Builder, x: Tensor, factor: float, grid: Quantization) -> T
 
 
 def _binary(builder: Builder, node: Node, grid: Quantization) -> Tensor | None:
+    """The kernels broadcast rightly only what runs along the last axis."""
+    shape = shape_of(node.output())
+    whole = [same_shape(shape_of(x), shape) for x in operands(node)]
+    if not any(whole) or not all(
+        is_whole or math.prod(shape_of(x)[:-1]) == 1 for is_whole, x in zip(whole, operands(node))
+    ):
+        return None
     a, b = (_integers(builder, x) for x in operands(node))
     return builder.emit(node.op.kind, a, b, grid=grid, **node.op.attrs) if a and b else None
 
@@ -107,6 +114,8 @@ def _weighted_operands(builder: Builder, node: Node, axis: int) -> list[Tensor] 
     x, weights, *bias = operands(node)
     stored_x, stored_weights = _integers(builder, x), _integers(builder, weights, axis)
     if not (stored_x and stored_weights and stored_weights.constant and all(term.constant for term in bias)):
+        return None
+    if not all(_grid_of(stored_weights).scales):
         return None
     scales = tuple(_grid_of(stored_x).scales[0] * scale for scale in _grid_of(stored_weights).scales)
     grid = Quantization(scales, (0,) * len(scales))

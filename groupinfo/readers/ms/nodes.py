@@ -49,7 +49,7 @@ def result_type(op: Op, tensors: Tensors) -> str | None:
     """The type of an operator's first result, where the primitive decides it and our kind would say otherwise."""
     if op.kind == "cast" and "type" in op.params:
         return ms.DTYPES.get(known_integer(tensors[op.params["type"]]) or 0)
-    if op.kind in ("arg_max", "arg_min", "nonzero"):
+    if op.kind in ("arg_max", "arg_min", "nonzero", "nms_per_class"):
         return "int32"
     if example := {"fill": op.params.get("value"), "range": op.params.get("start")}.get(op.kind):
         return tensors[example].dtype

@@ -5,6 +5,7 @@ from dataclasses import replace
 from groupinfo.exporters.ms.builder import Builder, Inexpressible, expressible
 from groupinfo.exporters.ms.lowering import (  # noqa: F401 - they register their rules
     control,
+    detection,
     elementwise,
     images,
     indexing,

@@ -60,11 +60,7 @@ def clipped(builder: Builder, x: Tensor, low: float, high: float) -> Tensor:
 @lowers("logical_or equal not_equal less less_equal greater greater_equal add sub mul floor_mod truncate_mod")
 @lowers("maximum minimum")
 def _native(builder: Builder, node: Node) -> Tensor:
-    first, *others = operands(node)
-    # MindSpore combines a tensor with a Python number of another type.
-    typed = next((x for x in (first, *others) if not x.constant), first)
-    inputs = (builder.cast(x, typed.dtype) if x.constant and is_float(typed) else x for x in (first, *others))
-    return builder.emit(node.op.kind, *inputs)
+    return builder.emit(node.op.kind, *operands(node))
 
 
 @lowers("div floor_div")
@@ -77,15 +73,19 @@ def _divide(builder: Builder, node: Node) -> Tensor:
     return builder.emit("floor_div", builder.emit("sub", a, remainder), b)
 
 
-@lowers("ceil floor round")
-def _whole(builder: Builder, node: Node) -> Tensor:
-    x = node.input()
-    if not is_float(x) or node.op.kind != "round":
-        return builder.emit(node.op.kind, x) if is_float(x) else x
-    # The runtime's Round takes a half to the even number or away from zero, by where in the tensor it is.
+def rounded(builder: Builder, x: Tensor) -> Tensor:
+    """Halves go to the even number. The runtime's Round does that or not, by where in the tensor they are."""
     nearest = builder.emit("round", x)
     halfway = builder.emit("equal", builder.emit("abs", builder.emit("sub", nearest, x)), 0.5)
     return select(builder, halfway, times(builder, builder.emit("round", times(builder, x, 0.5)), 2), nearest)
+
+
+@lowers("ceil floor round")
+def _whole(builder: Builder, node: Node) -> Tensor:
+    x = node.input()
+    if not is_float(x):
+        return x
+    return rounded(builder, x) if node.op.kind == "round" else builder.emit(node.op.kind, x)
 
 
 @lowers("leaky_relu elu", "alpha")
@@ -93,13 +93,11 @@ def _sloped(builder: Builder, node: Node) -> Tensor:
     return builder.emit(node.op.kind, node.input(), alpha=node.attr("alpha"))
 
 
-@lowers("prelu", "channel_shared axis")
+@lowers("prelu", "channel_shared")
 def _prelu(builder: Builder, node: Node) -> Tensor:
     x, slopes = operands(node)
     if (slope := single_value(slopes)) is not None and rank(slopes) <= rank(x):
         return builder.emit("leaky_relu", x, alpha=slope)
-    if node.given("axis"):
-        slopes = along(builder, slopes, node.axis(rank(x)), rank(x))
     return builder.emit("prelu", x, slopes)
 
 

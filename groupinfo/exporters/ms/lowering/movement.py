@@ -34,7 +34,8 @@ def _extent(x: Tensor) -> Shape:
 
 
 def _cut(builder: Builder, x: Tensor, box: Box) -> Tensor:
-    expressible(all(box), "its result is empty")
+    if not all(box):
+        return builder.constant(np.zeros([len(part) for part in box[: len(dims(x))]]), x.dtype)
     forward = [part if part.step > 0 else part[::-1] for part in box]
     if partial := [axis for axis, (part, size) in enumerate(zip(forward, _extent(x))) if len(part) != size]:
         for axis in partial:
@@ -47,8 +48,10 @@ def _cut(builder: Builder, x: Tensor, box: Box) -> Tensor:
     return x
 
 
-def cut_along(builder: Builder, x: Tensor, axis: int, start: int, length: int) -> Tensor:
-    box = tuple(range(start, start + length) if at == axis else range(size) for at, size in enumerate(_extent(x)))
+def cut_along(builder: Builder, x: Tensor, axis: int, start: int, length: int, step: int = 1) -> Tensor:
+    box = tuple(
+        range(start, start + length * step, step) if at == axis else range(size) for at, size in enumerate(_extent(x))
+    )
     return builder.once(("cut", x.name, box), lambda: _cut(builder, x, box))
 
 
@@ -57,9 +60,13 @@ def cropped(builder: Builder, x: Tensor, margins: Pairs) -> Tensor:
 
 
 def split(builder: Builder, x: Tensor, axis: int, sizes: Sequence[int]) -> list[Tensor]:
-    expressible(all(sizes), "one of its results is empty")
-    attrs = {"axis": axis, "sizes": tuple(sizes), "output_num": len(sizes)}
-    return builder.emit_many("split", [x], [None] * len(sizes), attrs) if len(sizes) > 1 else [x]
+    wide = tuple(filter(None, sizes))
+    attrs = {"axis": axis, "sizes": wide, "output_num": len(wide)}
+    parts = iter(builder.emit_many("split", [x], [None] * len(wide), attrs) if len(wide) > 1 else [x])
+    return [
+        next(parts) if size else builder.constant(np.zeros((*dims(x)[:axis], 0, *dims(x)[axis + 1 :])), x.dtype)
+        for size in sizes
+    ]
 
 
 def _boxes(node: Node) -> list[Box]:

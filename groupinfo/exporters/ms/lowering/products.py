@@ -23,9 +23,22 @@ def _product(builder: Builder, a: Tensor, b: Tensor, **transposed: bool) -> Tens
     return builder.emit("matmul", a, b, **transposed)
 
 
-@lowers("matmul", "transpose_a transpose_b alpha beta")
+def _less_zero_point(builder: Builder, node: Node, index: int, role: str) -> Tensor:
+    x = builder.cast(node.input(index), "float32")
+    if not node.given(role):
+        return x
+    zero_point = builder.cast(node.tensors[node.op.params[role]], "float32")
+    expressible(index == 1 or math.prod(dims(zero_point)) == 1, "its first operand has many zero points")
+    return builder.emit("sub", x, zero_point)
+
+
+@lowers("matmul", "transpose_a transpose_b alpha beta requantizes x_zero_point w_zero_point")
 def _matmul(builder: Builder, node: Node) -> Tensor:
     a, b, *bias = operands(node)
+    if node.attr("requantizes", False):
+        expressible(min(rank(a), rank(b)) > 1 and node.output().dtype == "int32", "it computes on stored integers")
+        a, b = _less_zero_point(builder, node, 0, "x_zero_point"), _less_zero_point(builder, node, 1, "w_zero_point")
+        return builder.cast(_product(builder, a, b), "int32")
     transposed = {
         name: bool(node.attr(name, False)) and rank(x) > 1 for name, x in (("transpose_a", a), ("transpose_b", b))
     }

@@ -105,7 +105,7 @@ def _native_form(taps: dict[int, _Taps], old: tuple[int, ...], new: tuple[int, .
     def fits(method: str, coordinates: str, axis: int) -> bool:
         positions = _positions(coordinates, old[axis], new[axis], new[axis] / old[axis])
         if method == "linear":
-            return taps[axis].matches(_linear(positions, old[axis]))
+            return new[axis] > 1 and taps[axis].matches(_linear(positions, old[axis]))
         # With any other factor, which side a position falls on hangs on the kernel's rounding errors.
         return new[axis] % old[axis] == 0 and taps[axis].matches(_nearest(positions, old[axis], "floor"))
 
