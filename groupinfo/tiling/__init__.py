@@ -5,12 +5,14 @@
 has the best choices written by `rewriting` and planned.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from groupinfo.errors import UsageError
 from groupinfo.graph import Model
 from groupinfo.planning import PlanOptions, plan_memory
+from groupinfo.study import Progress
 from groupinfo.tiling.covers import find_covers
 from groupinfo.tiling.finals import Finals, Trial
 from groupinfo.tiling.obstacles import obstacle
@@ -29,7 +31,7 @@ def tile(
     model: Model,
     options: PlanOptions | None = None,
     budget: int | None = None,
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Tiling:
     """The smallest rewrite of an inferred model, or with a budget the cheapest that fits. It may be no rewrite."""
     if model.default_target != "tflm":
@@ -42,24 +44,36 @@ def tile(
     if not before.steps or (budget is not None and before.total_bytes <= budget):
         return Tiling(model, before, before, count_macs(model.main))
 
-    survey, progress = Survey(model, before), progress or (lambda *_: None)
+    surveys = [Survey(model, before)]
+    if before.options.overlap:  # Estimates count on overlaps that may not pack, and that must not cost the user bytes.
+        surveys.append(Survey(model, plan_memory(model, replace(before.options, overlap=False))))
+    trials = [trial for survey in surveys for trial in _trials(model, survey, budget, progress or (lambda *_: None))]
+    best = _choose(trials, budget)
+
+    # The order is part of the rewrite, not a constraint of the user's, so the plan does not report it as one.
+    plan = replace(best.plan, options=before.options)
+    cause = None if budget is not None and plan.total_bytes <= budget else obstacle(surveys[0], plan, budget)
+    return Tiling(best.model, plan, before, best.macs, best.extra_macs, best.stretches, cause)
+
+
+def _trials(model: Model, survey: Survey, budget: int | None, progress: Progress) -> list[Trial]:
     prices = (PRICE,) if budget is None else (_DEAR, PRICE, _CHEAP)
     covers = find_covers(survey, prices, partial(progress, "choosing strips"))
-    finals = Finals(survey, Trial((), model, before, 0), partial(progress, "planning strips"))
-    if budget is None:
-        return _answer(survey, finals.smallest(covers, PRICE), budget)
-    finals.aim_at(covers, budget)
-    for price in (PRICE, _CHEAP):
-        if not finals.cheapest_within(budget):
-            best = finals.smallest(covers, price)
-    return _answer(survey, finals.cheapest_within(budget) or best, budget)
+    finals = Finals(model, survey, partial(progress, "planning strips"))
+    if budget is not None:
+        finals.aim_at(covers, budget)
+    for price in prices:
+        fitting = _fitting(finals.trials, budget)
+        if not fitting or (price != _CHEAP and all(trial.extra_macs > 0 for trial in fitting)):
+            finals.minimise(covers, price)
+    return finals.trials
 
 
-def _answer(survey: Survey, trial: Trial, budget: int | None) -> Tiling:
-    stretches = tuple(
-        Stretch(tuple(op.name for op in survey.ops[cut.task.start : cut.task.end]), len(cut.edges) - 1)
-        for cut in trial.cuts
-    )
-    fits = budget is not None and trial.plan.total_bytes <= budget
-    cause = None if fits else obstacle(survey, trial.plan, budget)
-    return Tiling(trial.model, trial.plan, survey.plan, survey.macs, trial.extra_macs, stretches, cause)
+def _fitting(trials: Sequence[Trial], budget: int | None) -> list[Trial]:
+    return [trial for trial in trials if budget is not None and trial.plan.total_bytes <= budget]
+
+
+def _choose(trials: Sequence[Trial], budget: int | None) -> Trial:
+    if fitting := _fitting(trials, budget):
+        return min(fitting, key=lambda trial: (max(trial.extra_macs, 0), len(trial.plan.steps)))
+    return min(trials, key=lambda trial: trial.score(PRICE if budget is None else _CHEAP))

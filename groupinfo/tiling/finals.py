@@ -11,6 +11,7 @@ from groupinfo.graph import Model
 from groupinfo.planning import Plan, plan_memory
 from groupinfo.tiling.covers import Cover
 from groupinfo.tiling.cuts import Cut, Task, best_cut, refined
+from groupinfo.tiling.result import Stretch
 from groupinfo.tiling.rewriting import rewrite
 from groupinfo.tiling.survey import Survey, count_macs
 
@@ -18,6 +19,8 @@ _FINALISTS = 8
 _ALIKE = 2
 """How many finalists may have the same stretches: if those pack badly under one cap, they will under the next."""
 _MOVES = 20
+_STEPS_PLANNED = 12_000
+"""After planning this many steps, a round tries nothing more. So a large model gets fewer trials."""
 _OPTIMISM = 0.97
 """A plan can be this much better than its estimate."""
 
@@ -26,35 +29,47 @@ class Trial(NamedTuple):
     cuts: tuple[Cut, ...]
     model: Model
     plan: Plan
+    stretches: tuple[Stretch, ...]
+    macs: int
     extra_macs: int
+
+    def score(self, price: float) -> float:
+        """Head and tail, with the added arithmetic counted at a price."""
+        return self.plan.total_bytes * (1 + price * max(self.extra_macs, 0) / max(self.macs, 1))
 
 
 class Finals:
-    def __init__(self, survey: Survey, untiled: Trial, progress: Callable[[int, int], None]) -> None:
-        self._survey, self._untiled, self._progress = survey, untiled, progress
-        self._cut = cache(partial(best_cut, survey))
-        self._trials: dict[object, Trial] = {(): untiled}
+    def __init__(self, model: Model, survey: Survey, progress: Callable[[int, int], None]) -> None:
+        self._survey, self._untiled, self._progress = (
+            survey,
+            Trial((), model, survey.plan, (), survey.macs, 0),
+            progress,
+        )
+        self._cut, self._refined = cache(partial(best_cut, survey)), cache(partial(refined, survey))
+        self._trials: dict[object, Trial] = {(): self._untiled}
+        self._planned = 0
 
-    def smallest(self, covers: Sequence[Cover], price: float) -> Trial:
-        """The lowest head and tail, with the added arithmetic counted at this price."""
+    @property
+    def trials(self) -> list[Trial]:
+        """All that was planned so far, the untiled model first."""
+        return list(self._trials.values())
 
-        def score(trial: Trial) -> float:
-            return trial.plan.total_bytes * (1 + price * max(trial.extra_macs, 0) / max(self._survey.macs, 1))
-
-        best = self._untiled
+    def minimise(self, covers: Sequence[Cover], price: float) -> None:
+        """Plan the covers with the lowest estimates at a price, then small changes to the best of them."""
+        best, score = self._untiled, partial(Trial.score, price=price)
+        enough = self._planned + _STEPS_PLANNED
         for done, cover in enumerate(islice(_varied(covers, price), _FINALISTS)):
-            if _OPTIMISM * (cover.cap + cover.cost + self._survey.tail) < score(best):
+            if self._planned < enough and _OPTIMISM * (cover.cap + cover.cost + self._survey.tail) < score(best):
                 best = min(best, *self._both_ways(cover), key=score)
             self._progress(done + 1, _FINALISTS + _MOVES)
 
         moves, untried = self._moves(best), _MOVES
-        while untried and (tasks := next(moves, None)) is not None:
+        while untried and self._planned < enough and (tasks := next(moves, None)) is not None:
             known = len(self._trials)
             if score(trial := self._try(tasks)) < score(best):
                 best, moves = trial, self._moves(trial)
             untried -= len(self._trials) - known
             self._progress(_FINALISTS + _MOVES - untried, _FINALISTS + _MOVES)
-        return min(self._trials.values(), key=score)
 
     def aim_at(self, covers: Sequence[Cover], budget: int) -> None:
         """Plan the covers that should meet a budget, from the cheapest on, until one does."""
@@ -64,9 +79,9 @@ class Finals:
                 cuts = [self._cut(task) for task in cover.tasks]
                 macs, tail = max(0, sum(cut.extra_macs for cut in cuts)), sum(cut.extra_tail for cut in cuts)
                 foreseen.append((macs, tail, cover.cap + self._survey.tail + tail, cover))
-        limit, tried = budget / _OPTIMISM, 0
+        limit, tried, enough = budget / _OPTIMISM, 0, self._planned + _STEPS_PLANNED
         for _, _, total, cover in sorted(foreseen, key=lambda row: row[:3]):
-            if total <= limit and tried < _FINALISTS:
+            if total <= limit and tried < _FINALISTS and self._planned < enough:
                 tried += 1
                 self._progress(tried, _FINALISTS)
                 excess = min(trial.plan.total_bytes for trial in self._both_ways(cover)) - budget
@@ -74,15 +89,10 @@ class Finals:
                     return
                 limit = min(limit, max(total - excess / 2, _OPTIMISM * total))
 
-    def cheapest_within(self, budget: int) -> Trial | None:
-        """Of all that was planned and fits: the one with the least added arithmetic, then the fewest operators."""
-        fitting = (trial for trial in self._trials.values() if trial.plan.total_bytes <= budget)
-        return min(fitting, key=lambda trial: (max(trial.extra_macs, 0), len(trial.plan.steps)), default=None)
-
     def _both_ways(self, cover: Cover) -> Iterator[Trial]:
         """A stretch eats its input from one end of the arena while its result grows from the other, so the next has
         to run the other way, unless the operators between them move the data back."""
-        survey, tasks = self._survey, [refined(self._survey, task) for task in cover.tasks]
+        survey, tasks = self._survey, list(map(self._refined, cover.tasks))
         crossings = (1 + sum(map(survey.moves_data, range(a.end, b.start))) for a, b in pairwise(tasks))
         sides = [count % 2 for count in accumulate(crossings, initial=0)]
         for first in (0, 1):
@@ -99,13 +109,17 @@ class Finals:
                 yield [*tasks[:index], *other, *tasks[index + 1 :]]
 
     def _try(self, tasks: Sequence[Task]) -> Trial:
-        cuts, (_, model, before, _) = tuple(map(self._cut, tasks)), self._untiled
+        survey, cuts = self._survey, tuple(map(self._cut, tasks))
         key = tuple((task.start, task.end, task.method, cut.edges) for task, cut in zip(tasks, cuts))
         if key not in self._trials:
-            tiled = replace(model, main=rewrite(self._survey, cuts), source=None)
-            # The order is part of the rewrite. That is no constraint of the user's, so the plan does not report it.
-            plan = replace(plan_memory(tiled, replace(before.options, keep_order=True)), options=before.options)
-            self._trials[key] = Trial(cuts, tiled, plan, count_macs(tiled.main) - self._survey.macs)
+            model = replace(self._untiled.model, main=rewrite(survey, cuts), source=None)
+            plan = plan_memory(model, replace(survey.plan.options, keep_order=True))
+            self._planned += len(plan.steps)
+            stretches = tuple(
+                Stretch(tuple(op.name for op in survey.ops[task.start : task.end]), len(cut.edges) - 1)
+                for task, cut in zip(tasks, cuts)
+            )
+            self._trials[key] = Trial(cuts, model, plan, stretches, survey.macs, count_macs(model.main) - survey.macs)
         return self._trials[key]
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from groupinfo.errors import UsageError
 from groupinfo.planning import PlanOptions, plan_memory
-from groupinfo.tiling import tile
+from groupinfo.tiling import PRICE, tile
 from sample_graphs.builders.tflite import ModelBuilder
 from sample_graphs.recipes.tflite import detector
 from tests.tflite_files import sized, written
@@ -58,6 +58,13 @@ def test_a_result_is_written_over_the_input_that_is_used_up():
     tiling = tile(model_of(lambda g, x: g.conv(x, 16), (1, 64, 64, 16)), QUICK)
     assert tiling.plan.arena_bytes < 1.2 * 64 * 64 * 16
     assert tiling.extra_macs == 0
+
+
+def test_overlap_never_costs_more():
+    def score(tiling):
+        return tiling.plan.total_bytes * (1 + PRICE * tiling.extra_macs / tiling.macs)
+
+    assert score(tile(model_of(bulge), replace(QUICK, overlap=True))) <= score(smallest())
 
 
 def test_kept_inputs_are_not_written_over():
