@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).parents[1] / "groupinfo"
 
 STAGES = [
     "errors", "collector", "limits", "units", "graph", "schemas", "ops", "readers", "inference", "groups", "loading",
-    "planning", "tiling", "study", "advice", "report", "exporters", "cgroupinfo", "analysis", "cli", "__main__",
+    "planning", "study", "tiling", "advice", "report", "exporters", "cgroupinfo", "analysis", "cli", "__main__",
     "__init__",
 ]  # fmt: skip
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from os.path import commonprefix
+from itertools import takewhile
 
 from rich.cells import cell_len
 
@@ -36,7 +36,8 @@ def shorten(names: Iterable[str], width: int) -> dict[str, str]:
         if len(group) == 1:
             short[group[0]] = text
         else:
-            start = len(commonprefix([whole[name] for name in group]))  # noqa: RUF071 - by character, as wanted
+            columns = zip(*(whole[name] for name in group))
+            start = len(list(takewhile(lambda letters: len(set(letters)) == 1, columns)))
             short |= {name: _showing(whole[name], start, width) for name in group}
     return _numbered_if_alike(short, width)
 

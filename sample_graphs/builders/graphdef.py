@@ -44,11 +44,13 @@ def _shape(sizes: Sequence[int] | None) -> dict[str, Any]:
 
 
 def _attribute(value: Any) -> dict[str, Any]:
-    """The one field of an `AttrValue` that holds this value."""
+    """The one field of an `AttrValue` that holds this value. A dictionary is that field already."""
     match value:
         case list() | tuple():
             fields = [_attribute(item).popitem() for item in value]
             return {"list": {fields[0][0]: [content for _, content in fields]} if fields else {}}
+        case dict():
+            return value
         case np.ndarray():
             dtype = _TYPE_CODES[value.dtype.name]
             return {"tensor": {"dtype": dtype, "tensor_shape": _shape(value.shape), "tensor_content": value.tobytes()}}
@@ -71,7 +73,8 @@ class Graph:
 
     def node(self, op: str, /, *inputs: str, name: str | None = None, **attrs: Any) -> str:
         name = name or f"{op}_{len(self.message.node)}"
-        self.message.node.add(name=name, op=op, input=inputs, attr={k: _attribute(v) for k, v in attrs.items()})
+        stored = {key: messages.AttrValue(**_attribute(value)) for key, value in attrs.items()}
+        self.message.node.add(name=name, op=op, input=inputs, attr=stored)
         return name
 
     def placeholder(self, name: str, shape: Sequence[int] | None, dtype: str = "float32") -> str:

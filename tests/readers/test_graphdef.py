@@ -33,7 +33,7 @@ def shape(graph, name, **bindings):
 def test_the_spellings_of_a_constant(fields, values):
     graph = Graph()
     stored = messages.TensorProto(tensor_shape={"dim": [{"size": 4}]}, **fields)
-    graph.message.node.add(name="c", op="Const", attr={"value": {"tensor": stored}})
+    graph.node("Const", name="c", value={"tensor": stored})
     assert read(graph.message).main.tensors["c:0"].data.array().tolist() == values
 
 
@@ -198,7 +198,7 @@ def test_a_queue_says_what_it_holds():
 
 def test_a_stored_picture_stands_for_the_input():
     graph = Graph()
-    graph.message.node.add(name="jpeg", op="Const", attr={"value": {"tensor": {"dtype": "DT_STRING"}}})
+    graph.node("Const", name="jpeg", value={"tensor": {"dtype": "DT_STRING"}})
     batch = graph.node("ExpandDims", graph.node("DecodeJpeg", "jpeg", channels=3), graph.constant(0))
     graph.node("ResizeBilinear", batch, graph.constant([299, 299]), name="y")
     resized = sized(graph).main.tensors["y:0"]
