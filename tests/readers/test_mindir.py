@@ -88,6 +88,7 @@ PRIMITIVES = [
     ("Muls", [0.5], {}, "[2,4,8,12]"),
     ("MaskedSelect", [np.ones(12, bool)], {}, "[<=768]"),
     ("FlattenExt", [1, 2], {}, "?"),
+    ("MaxPool", [], {"window": (2, 2)}, "?"),
 ]
 
 

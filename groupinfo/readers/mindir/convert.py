@@ -181,6 +181,10 @@ def last_axes_norm(settings: Settings) -> Attrs:
     return {"axis": -len(settings["normalized_shape"])}
 
 
+def transposes(settings: Settings) -> Attrs:
+    return {name: bool(settings.get(name)) for name in ("transpose_a", "transpose_b")}
+
+
 def bias_add(settings: Settings) -> Attrs:
     return {"axis": -1 if _channels_last(settings) else 1}
 

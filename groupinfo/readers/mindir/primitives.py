@@ -143,7 +143,7 @@ _ROWS = {
     "RmsNorm": _as("rms_norm", "_ _ epsilon", axis=-1),
     "L2Normalize": _as("l2_normalize", "_ axis>axes epsilon"),
     "LRN": _as("lrn", "_ bias alpha beta", convert.lrn),
-    "MatMul BatchMatMul": _as("matmul", "_ _ transpose_a transpose_b"),
+    "MatMul BatchMatMul": _as("matmul", "_ _ ~transpose_a ~transpose_b", convert.transposes),
     "Dense": _as("dense", "*", keep_dims=True),
     "Softmax": _as("softmax", "_ ~axis", convert.softmax),
     "LogSoftmax": _as("log_softmax", "_ ~axis", convert.softmax),

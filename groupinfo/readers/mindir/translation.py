@@ -59,7 +59,11 @@ def _matched(op_type: str, settings: dict[str, Any], inputs: Sequence[Value]) ->
             params[ours or theirs] = inputs[index]
         elif setting is not None:
             attrs[ours or theirs] = setting
-    if (converted := primitive.converter(settings)) is None:
+    try:
+        converted = primitive.converter(settings)
+    except KeyError:  # Some release names a setting differently. The shape in the file still holds.
+        return None
+    if converted is None:
         return None
     attrs |= converted
     return Translation(attrs.pop("kind", primitive.kind), op_type, operands, attrs, params)
