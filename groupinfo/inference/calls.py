@@ -10,7 +10,8 @@ from groupinfo.graph import AtMost, Data, Network, Op, Role, Tensor
 from groupinfo.inference.inlining import Functions, renamed
 from groupinfo.inference.stored import Staleness, staleness
 from groupinfo.ops import NEVER, Mismatch
-from groupinfo.ops.control import Caller, Outcome, widened
+from groupinfo.ops.control import Caller, Outcome
+from groupinfo.ops.widening import widened
 
 Sizer = Callable[[Network, Mapping[str, Tensor], Mapping[str, Staleness]], Network]
 

@@ -23,9 +23,3 @@ def _shaped_like(node: Node) -> list[Result]:
 def _shaped_as_given(node: Node) -> Shape:
     """Any operands; shape."""
     return node.dims("shape")
-
-
-@operator("state_sequences")
-def _state_sequences(node: Node) -> list[Result]:
-    """x [time, batch, features], state, any others. Every result has one value like the state for each time."""
-    return [(node.shape()[0], *node.shape(1))] * len(node.op.outputs)

@@ -2,7 +2,7 @@
 
 from groupinfo.graph import Shape
 from groupinfo.graph.dims import smaller
-from groupinfo.ops.elementwise import broadcast
+from groupinfo.ops.broadcasting import broadcast
 from groupinfo.ops.node import Node
 from groupinfo.ops.registry import Result, operator
 
@@ -35,3 +35,9 @@ def _svd(node: Node) -> list[Result]:
 def _eigen(node: Node) -> list[Result]:
     """Square matrices; vectors (else a mere scalar). Gives the values and the vectors."""
     return [node.shape()[:-1], node.shape() if node.attr("vectors") else ()]
+
+
+@operator("determinant")
+def _determinant(node: Node) -> Shape:
+    """Square matrices."""
+    return node.shape()[:-2]

@@ -11,6 +11,18 @@ def _band(node: Node) -> tuple[int, int]:
     return band[0], band[-1]
 
 
+@operator("matrix_diag")
+def _matrix_diag(node: Node) -> Shape:
+    """Diagonals. Gives a square matrix for each."""
+    return (*node.shape(), node.shape()[-1])
+
+
+@operator("band_part")
+def _band_part(node: Node) -> Shape:
+    """matrices; below and above (how many diagonals stay on each side of the main one; negative: all)."""
+    return node.shape()
+
+
 @operator("banded_matrix")
 def _banded_matrix(node: Node) -> Shape:
     """diagonals; band, rows and columns (-1: as few as hold the band), padding."""

@@ -1,46 +1,21 @@
 """Operators that work element by element. Any of them may carry a fused `activation`, named by its kind."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from groupinfo.graph import Array, AtMost, Shape
-from groupinfo.graph.dims import either, format_shape, is_exact, is_exactly, larger, smaller
-from groupinfo.ops.node import Mismatch, Node, require
+from groupinfo.graph.dims import either, is_exact, is_exactly, larger, smaller
+from groupinfo.ops.broadcasting import broadcast, broadcast_all, can_broadcast
+from groupinfo.ops.node import Node, require
 from groupinfo.ops.registry import Result, Trait, operator
 
 
-def broadcast(shapes: Sequence[Shape]) -> Shape:
-    """numpy's broadcasting, for dimensions that may be bounds."""
-    result = shapes[0]
-    for shape in shapes[1:]:
-        rank = max(len(result), len(shape))
-        pairs = zip((1,) * (rank - len(result)) + result, (1,) * (rank - len(shape)) + shape)
-        dims = [a if a is b else _broadcast_dim(a, b) for a, b in pairs]
-        if -1 in dims:
-            raise Mismatch(f"{format_shape(result)} and {format_shape(shape)} do not broadcast")
-        result = tuple(dims)
-    return result
-
-
-def _broadcast_dim(a: int, b: int) -> int:
-    if is_exactly(a, 1) or is_exactly(b, 1):
-        return b if is_exactly(a, 1) else a
-    if isinstance(a, AtMost):
-        return either(a, b) if isinstance(b, AtMost) else b
-    return a if a == b or isinstance(b, AtMost) else -1
-
-
-def like_first(node: Node) -> Shape:
+def _like_first(node: Node) -> Shape:
     """x."""
     return node.shape()
-
-
-def broadcast_all(node: Node) -> Shape:
-    """Operands that broadcast against each other."""
-    return broadcast([node.shape(index) for index in range(len(node.op.inputs))])
 
 
 def _folded(function: Callable[..., Any] | None) -> Callable[..., Any] | None:
@@ -111,7 +86,7 @@ _PREDICATES: dict[str, Callable[..., Any]] = {
 # fmt: on
 
 for _kind, _unary in _UNARY.items():
-    operator(_kind, Trait.ELEMENTWISE, value=_folded(_unary))(like_first)
+    operator(_kind, Trait.ELEMENTWISE, value=_folded(_unary))(_like_first)
 for _kind, _monotone in _MONOTONE.items():
     operator(_kind, Trait.ELEMENTWISE, Trait.MONOTONE, value=_folded(_monotone))(broadcast_all)
 for _kind, _binary in _BINARY.items():
@@ -197,8 +172,20 @@ def _bias_add(node: Node) -> Shape:
     shape, bias = node.shape(), node.input(1).shape
     if bias is not None and len(bias) == 1:
         channels = shape[node.axis(len(shape))]
-        require(_broadcast_dim(channels, bias[0]) >= 0, f"it has {channels} channels and a bias of {bias[0]}")
+        require(can_broadcast(channels, bias[0]), f"it has {channels} channels and a bias of {bias[0]}")
     return shape
+
+
+@operator("scale", Trait.ELEMENTWISE)
+def _scale(node: Node) -> Shape:
+    """x, factor, offset; axis (the first of x's that the other two line up with), activation."""
+    return node.shape()
+
+
+@operator("truncate_div", Trait.ELEMENTWISE, value=lambda _, a, b: np.trunc(a / b))
+def _truncate_div(node: Node) -> Shape:
+    """a, b. The quotient is rounded towards zero, whatever the type."""
+    return broadcast_all(node)
 
 
 def _chosen(condition: int, a: int, b: int) -> int:

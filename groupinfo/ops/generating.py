@@ -33,6 +33,17 @@ def _count(node: Node) -> Shape:
     return ()
 
 
+def _common_shape(_: Node, a: Array, b: Array) -> Array:
+    a, b = (np.concatenate([np.ones(max(len(a), len(b)) - len(dims), dims.dtype), dims]) for dims in (a, b))
+    return np.where(a == 1, b, a)
+
+
+@operator("broadcast_shapes", value=_common_shape)
+def _broadcast_shapes(node: Node) -> Shape:
+    """Two shapes. Gives the one that they broadcast to."""
+    return max(node.shape(0), node.shape(1))
+
+
 def _filled(node: Node) -> Array:
     return np.full(shape_of(node.output()), node.numbers("value", 0)[0])
 
@@ -53,6 +64,12 @@ def _fill_like(node: Node) -> Shape:
 def _random(node: Node) -> Shape:
     """x (optional); shape (left out: x's)."""
     return node.dims("shape") if node.given("shape") else node.shape()
+
+
+@operator("multinomial", Trait.STATEFUL, dtype=("int64",))
+def _multinomial(node: Node) -> Shape:
+    """logits [batch, classes]; count."""
+    return node.shape()[0], node.dims("count")[0]
 
 
 def _counted(node: Node) -> Array:

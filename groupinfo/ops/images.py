@@ -88,6 +88,12 @@ def _region_pool(node: Node) -> Shape:
     return (node.shape(1)[0], node.shape()[1], *node.dims("size"))
 
 
+@operator("crop_boxes", dtype=("float32",))
+def _crop_boxes(node: Node) -> Shape:
+    """images [batch, height, width, channels], boxes, any others; sizes."""
+    return (node.shape(1)[0], *node.dims("sizes"), node.shape()[-1])
+
+
 @operator("columns_to_image")
 def _columns_to_image(node: Node) -> Shape:
     """x [batch, channels * block, blocks]; size, block."""

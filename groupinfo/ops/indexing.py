@@ -1,14 +1,12 @@
 """Operators that pick or replace elements by index."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from groupinfo.graph import Array, Shape, Unknown
-from groupinfo.graph.dims import at_most
 from groupinfo.ops.node import Node, from_end, shape_of
-from groupinfo.ops.registry import Result, Trait, operator
+from groupinfo.ops.registry import Trait, operator
 
 
 def _gathered(node: Node, x: Array, indices: Array) -> Array:
@@ -118,27 +116,7 @@ def _triangle(node: Node) -> Shape:
     return node.shape()
 
 
-def _along_or_flat(node: Node) -> tuple[list[int], int]:
-    dims = list(node.shape()) if node.given("axis") else [math.prod(node.shape())]
-    return dims, node.axis(len(dims), 0)
-
-
-@operator("compress", varies="how many conditions are true")
-def _compress(node: Node) -> Shape:
-    """x; condition, axis (left out: x is flattened)."""
-    dims, axis = _along_or_flat(node)
-    if node.known("condition"):
-        dims[axis] = sum(node.ints("condition"))
-    else:
-        dims[axis] = at_most(min(dims[axis], math.prod(shape_of(node.tensors[node.op.params["condition"]]))))
-    return tuple(dims)
-
-
-@operator("unique_slices", dtype=(0, "int64"), varies="how many elements differ")
-def _unique_slices(node: Node) -> list[Result]:
-    """x; axis (left out: x is flattened).
-
-    Gives the distinct slices, where each first occurs, where each slice is among them, and how often each occurs."""
-    dims, axis = _along_or_flat(node)
-    length, dims[axis] = dims[axis], at_most(dims[axis])
-    return [tuple(dims), (dims[axis],), (length,), (dims[axis],)]
+@operator("unravel_index")
+def _unravel_index(node: Node) -> Shape:
+    """indices, shape."""
+    return (*node.shape(1), *node.shape())

@@ -5,7 +5,7 @@ from collections import Counter
 
 from groupinfo.graph import Array, Shape, Unknown
 from groupinfo.graph.dims import is_exact
-from groupinfo.ops.elementwise import broadcast
+from groupinfo.ops.broadcasting import broadcast
 from groupinfo.ops.node import Mismatch, Node, require, shape_of
 from groupinfo.ops.registry import Trait, operator
 
@@ -56,12 +56,6 @@ def _extended_matmul(node: Node) -> Shape:
 def _grouped_matmul(node: Node) -> Shape:
     """x [rows, in], one matrix for each group, each row's groups, any others; transpose_b."""
     return (*node.shape(2), _factor(node, 1, "b")[-1])
-
-
-@operator("determinant")
-def _determinant(node: Node) -> Shape:
-    """Square matrices."""
-    return node.shape()[:-2]
 
 
 @operator("dense", Trait.BY_ROWS, macs=lambda node: math.prod(shape_of(node.output())) * node.shape(1)[1])

@@ -9,9 +9,10 @@ import numpy as np
 
 from groupinfo.graph import AtMost, Data, Network, Open, Role, Tensor
 from groupinfo.graph.dims import at_most, is_bounded, is_exact
-from groupinfo.ops.control import Caller, Outcome, known_integer, one_of, widened
-from groupinfo.ops.node import Mismatch, from_end, require, shape_of
+from groupinfo.ops.control import Caller, Outcome
+from groupinfo.ops.node import Mismatch, from_end, known_integer, require, shape_of
 from groupinfo.ops.registry import NEVER, OPERATORS, Never, Result, Trait, operator
+from groupinfo.ops.widening import one_of, widened
 
 _FOLLOWED_OPERATORS = 30_000
 """The most operators that are sized in order to follow one loop pass by pass."""

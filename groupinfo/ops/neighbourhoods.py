@@ -1,9 +1,10 @@
-"""Rare operators that look at a window or a box of an image. Only their sizes are known."""
+"""Rare operators that slide a window over an image. Only their sizes are known."""
 
 import math
 from dataclasses import replace
 
 from groupinfo.graph import Shape, Tensor
+from groupinfo.graph.dims import larger
 from groupinfo.ops.node import Node
 from groupinfo.ops.rearranging import pad_pairs
 from groupinfo.ops.registry import operator
@@ -40,6 +41,13 @@ def _pool_every_axis(node: Node) -> Shape:
     return tuple(_counts(_over(node, (1, *node.shape(), 1)), node.ints("kernel")))
 
 
+@operator("reduce_window")
+def _reduce_window(node: Node) -> Shape:
+    """x, initial value; window, strides, dilations (each with an entry for every axis)."""
+    axes = zip(node.shape(), *map(node.ints, ("window", "strides", "dilations")), strict=True)
+    return tuple(larger(0, (dim - (size - 1) * step - 1) // stride + 1) for dim, size, stride, step in axes)
+
+
 @operator("prepared_conv")
 def _prepared_conv(node: Node) -> Shape:
     """x, filter [spatial axes, in, out]; sizes (optional) and pads (pairs), which x gets first, and a window."""
@@ -47,9 +55,3 @@ def _prepared_conv(node: Node) -> Shape:
     resized = (batch, *(node.dims("sizes") if node.given("sizes") else sizes), channels)
     padded = tuple(dim + before + after for dim, (before, after) in zip(resized, pad_pairs(node)))
     return (padded[0], *_counts(_over(node, padded), node.shape(1)[:-2]), node.shape(1)[-1])
-
-
-@operator("crop_boxes", dtype=("float32",))
-def _crop_boxes(node: Node) -> Shape:
-    """images [batch, height, width, channels], boxes, any others; sizes."""
-    return (node.shape(1)[0], *node.dims("sizes"), node.shape()[-1])

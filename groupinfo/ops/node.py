@@ -128,3 +128,20 @@ def shape_of(tensor: Tensor) -> Shape:
     if tensor.shape is None:
         raise Unknown(tensor.note or "")
     return tensor.shape
+
+
+def known_array(tensor: Tensor) -> Array | None:
+    """A tensor's elements, if they are known exactly before the model runs."""
+    if tensor.data is None or tensor.data.cost > limits.SHAPE_VALUE_ELEMENTS or tensor.quantization:
+        return None
+    try:
+        array = tensor.data.array()
+    except Unknown:
+        return None
+    return None if array.dtype == object else array
+
+
+def known_integer(tensor: Tensor) -> int | None:
+    """The value of a tensor of one element, if it is known before the model runs."""
+    array = known_array(tensor)
+    return int(array.item()) if array is not None and array.size == 1 and array.dtype.kind in "biu" else None

@@ -8,6 +8,12 @@ from groupinfo.ops.node import Node, require
 from groupinfo.ops.registry import Result, Trait, operator
 
 
+@operator("identity", Trait.VIEW, Trait.MOVES)
+def _identity(node: Node) -> Tensor:
+    """x."""
+    return node.input()
+
+
 @operator("identity_n", views=lambda node: {index: index for index in range(len(node.op.outputs))})
 def _identity_n(node: Node) -> list[Result]:
     """Any number of operands, which all pass at once. So beside an activation, a constant is none any more."""

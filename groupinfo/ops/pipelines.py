@@ -1,4 +1,4 @@
-"""Operators that bring data into a graph: queues, datasets, decoders and tables."""
+"""Operators that bring data into a graph: queues, datasets and decoders."""
 
 from groupinfo.graph import Open, Shape, Unknown
 from groupinfo.graph.dims import at_most
@@ -34,11 +34,3 @@ def _decode_image(node: Node) -> Shape:
     if not node.given("rank"):
         raise Unknown
     return (*(Open() for _ in range(node.attr("rank") - 1)), node.attr("channels") or Open())
-
-
-@operator("look_up", Trait.STATEFUL, dtype=(1,))
-def _look_up(node: Node) -> Shape:
-    """keys, default; table. Only for a table whose values are scalars."""
-    if node.shape(1):
-        raise NoRule(f"the values in the table of {node.op.type} may be no scalars")
-    return node.shape()

@@ -6,7 +6,7 @@ import numpy as np
 
 from groupinfo.graph import Array, AtMost, Shape
 from groupinfo.graph.dims import is_exactly
-from groupinfo.ops.elementwise import broadcast
+from groupinfo.ops.broadcasting import broadcast, with_rank
 from groupinfo.ops.node import Node, from_end, require, shape_of
 from groupinfo.ops.registry import Trait, operator
 from groupinfo.ops.window import join_image, split_image
@@ -53,8 +53,7 @@ def _tile(node: Node) -> Shape:
     """x; multiples."""
     shape, multiples = node.shape(), node.dims("multiples")
     rank = max(len(shape), len(multiples))
-    shape, multiples = ((1,) * (rank - len(dims)) + dims for dims in (shape, multiples))
-    return tuple(dim * times for dim, times in zip(shape, multiples))
+    return tuple(dim * times for dim, times in zip(with_rank(shape, rank), with_rank(multiples, rank)))
 
 
 @operator(
@@ -94,6 +93,12 @@ def _padded(node: Node, x: Array) -> Array:
 def _pad(node: Node) -> Shape:
     """x; pads (pairs, unless befores_first), axes (optional), mode (numpy's name), value."""
     return tuple(dim + before + after for dim, (before, after) in zip(node.shape(), pad_pairs(node)))
+
+
+@operator("spread")
+def _spread(node: Node) -> Shape:
+    """x; dilations, value (which fills the gaps)."""
+    return tuple((dim - 1) * step + 1 for dim, step in zip(node.shape(), node.ints("dilations"), strict=True))
 
 
 def _divided(dim: int, divisor: int) -> int:

@@ -1,4 +1,4 @@
-"""Operators that sum up or rank along axes."""
+"""Operators that sum up, count or rank, along axes or by segment."""
 
 from collections.abc import Callable
 from typing import Any
@@ -56,6 +56,15 @@ def _arg_extreme(node: Node) -> Shape:
     return _without(node, (node.axis(len(node.shape()), 0),))
 
 
+@operator("pick_with_index", dtype=())
+def _pick_with_index(node: Node) -> list[Result]:
+    """x; axis, keep_dims. Gives one element of each row, such as its largest, and its index, in the file's order."""
+    shape = node.shape()
+    axis = node.axis(len(shape) or 1)
+    kept = (1,) if shape and node.attr("keep_dims", False) else ()
+    return [(*shape[:axis], *kept, *shape[axis + 1 :])] * 2
+
+
 def _ranked(node: Node, x: Array) -> list[Array]:
     axis, keys = node.axis(x.ndim, -1), x if node.attr("smallest", False) else ~x if x.dtype.kind in "iu" else -x
     indices = np.argsort(keys, axis, kind="stable").take(range(node.integer("k")), axis)
@@ -82,3 +91,27 @@ def _accumulated(node: Node, x: Array) -> Array:
 def _cumsum(node: Node) -> Shape:
     """x; axis, exclusive, reverse."""
     return node.shape()
+
+
+@operator("segment_reduce")
+def _segment_reduce(node: Node) -> Shape:
+    """x, segment ids; count."""
+    return (node.dims("count")[0], *node.shape()[len(node.shape(1)) :])
+
+
+@operator("sorted_segment_reduce")
+def _sorted_segment_reduce(node: Node) -> Shape:
+    """x; ids (one for each row)."""
+    return (max(node.dims("ids"), default=-1) + 1, *node.shape()[1:])
+
+
+@operator("sparse_segment_reduce")
+def _sparse_segment_reduce(node: Node) -> Shape:
+    """x, the rows to take, the segment of each; count."""
+    return (node.dims("count")[0], *node.shape()[1:])
+
+
+@operator("histogram")
+def _histogram(node: Node) -> Shape:
+    """x, any others; bins, by_row (each row of a matrix is counted apart)."""
+    return (*(node.shape()[:-1] if node.attr("by_row", False) else ()), node.dims("bins")[0])

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import TypeVar
 
-from groupinfo.graph import Array, AtMost, Open, Shape, Tensor, Unknown
+from groupinfo.graph import Array, AtMost, Open, Shape, Unknown
 from groupinfo.graph.dims import at_most, format_shape, is_exact, is_exactly
 from groupinfo.graph.dtypes import BITS
 from groupinfo.ops.node import Mismatch, Node, from_end, require, shape_of
@@ -19,12 +19,6 @@ def _reshaped(node: Node, x: Array) -> Array:
 
 def _view(kind: str) -> Callable[[_R], _R]:
     return operator(kind, Trait.VIEW, Trait.MOVES, value=_reshaped)
-
-
-@operator("identity", Trait.VIEW, Trait.MOVES)
-def _identity(node: Node) -> Tensor:
-    """x."""
-    return node.input()
 
 
 @_view("reshape")

@@ -6,9 +6,9 @@ from collections import Counter
 import numpy as np
 
 from groupinfo.graph import Array, Open, Shape
-from groupinfo.graph.dims import at_most, smaller
-from groupinfo.ops.control import known_array
-from groupinfo.ops.node import Node, shape_of
+from groupinfo.graph.dims import at_most
+from groupinfo.ops.broadcasting import broadcast_all
+from groupinfo.ops.node import Node, known_array, shape_of
 from groupinfo.ops.registry import Result, Trait, operator
 
 
@@ -24,31 +24,44 @@ def _nonzero(node: Node) -> Shape:
     return (max(len(shape), 1), count) if node.attr("by_axis", False) else (count, len(shape))
 
 
-def _kept_boxes(node: Node, boxes: int) -> int:
-    return at_most(smaller(boxes, max(0, node.dims("limit")[0])) if node.given("limit") else 0)
+@operator("masked_select", varies="how many elements are true")
+def _masked_select(node: Node) -> Shape:
+    """x, mask; the two broadcast. Gives a vector."""
+    return (at_most(math.prod(broadcast_all(node))),)
 
 
-@operator("nms", dtype=("int32", 1, "int32"), varies="how many boxes survive")
-def _nms(node: Node) -> list[Result]:
-    """boxes [n, 4], scores; limit, padded, with_scores. Gives indices, their scores if asked for, and their count."""
-    count = node.dims("limit")[0] if node.attr("padded", False) else _kept_boxes(node, node.shape()[0])
-    return [(count,), (count,), ()] if node.attr("with_scores", False) else [(count,), ()]
+def _along_or_flat(node: Node) -> tuple[list[int], int]:
+    dims = list(node.shape()) if node.given("axis") else [math.prod(node.shape())]
+    return dims, node.axis(len(dims), 0)
 
 
-@operator("nms_per_class", dtype=("int64",), varies="how many boxes survive")
-def _nms_per_class(node: Node) -> Shape:
-    """boxes, scores [batch, classes, n]; limit (for each class)."""
-    batch, classes, boxes = node.shape(1)
-    return _kept_boxes(node, boxes) * batch * classes, 3
+@operator("compress", varies="how many conditions are true")
+def _compress(node: Node) -> Shape:
+    """x; condition, axis (left out: x is flattened)."""
+    dims, axis = _along_or_flat(node)
+    if node.known("condition"):
+        dims[axis] = sum(node.ints("condition"))
+    else:
+        dims[axis] = at_most(min(dims[axis], math.prod(shape_of(node.tensors[node.op.params["condition"]]))))
+    return tuple(dims)
 
 
-@operator("nms_combined", dtype=("float32", "float32", "float32", "int32"))
-def _nms_combined(node: Node) -> list[Result]:
-    """boxes, scores [batch, n, classes]; limit, class_limit, pad_per_class. Gives boxes, scores, classes and counts."""
-    (batch, _, classes), kept = node.shape(1), node.dims("limit")[0]
-    if node.attr("pad_per_class", False):
-        kept = smaller(kept, node.dims("class_limit")[0] * classes)
-    return [(batch, kept, 4), (batch, kept), (batch, kept), (batch,)]
+@operator("unique", dtype=(0, "int32"), varies="how many elements differ")
+def _unique(node: Node) -> list[Result]:
+    """A vector. Gives its distinct values, where each element is among them, and how often each occurs."""
+    (length,) = node.shape()
+    distinct = at_most(length)
+    return [(distinct,), (length,), (distinct,)]
+
+
+@operator("unique_slices", dtype=(0, "int64"), varies="how many elements differ")
+def _unique_slices(node: Node) -> list[Result]:
+    """x; axis (left out: x is flattened).
+
+    Gives the distinct slices, where each first occurs, where each slice is among them, and how often each occurs."""
+    dims, axis = _along_or_flat(node)
+    length, dims[axis] = dims[axis], at_most(dims[axis])
+    return [tuple(dims), (dims[axis],), (length,), (dims[axis],)]
 
 
 @operator("partition", varies="how the rows are shared out")

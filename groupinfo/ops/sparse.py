@@ -1,4 +1,4 @@
-"""Operators that count, and those on sparse tensors: indices [entries, rank], values [entries] and a dense shape."""
+"""Operators on sparse tensors: indices [entries, rank], values [entries] and a dense shape."""
 
 from groupinfo.graph import Shape
 from groupinfo.graph.dims import at_most
@@ -6,22 +6,16 @@ from groupinfo.ops.node import Node
 from groupinfo.ops.registry import Result, operator
 
 
-@operator("histogram")
-def _histogram(node: Node) -> Shape:
-    """x, any others; bins, by_row (each row of a matrix is counted apart)."""
-    return (*(node.shape()[:-1] if node.attr("by_row", False) else ()), node.dims("bins")[0])
-
-
-@operator("unravel_index")
-def _unravel_index(node: Node) -> Shape:
-    """indices, shape."""
-    return (*node.shape(1), *node.shape())
+@operator("sparse_to_dense", dtype=(1,))
+def _sparse_to_dense(node: Node) -> Shape:
+    """indices, values, default; shape."""
+    return node.dims("shape")
 
 
 @operator("sparse_matmul", dtype=(1,))
 def _sparse_matmul(node: Node) -> Shape:
     """indices, values, b; shape, transpose_a, transpose_b."""
-    return node.dims("shape")[node.attr("transpose_a")], node.shape(2)[not node.attr("transpose_b")]
+    return node.dims("shape")[1 if node.attr("transpose_a") else 0], node.shape(2)[0 if node.attr("transpose_b") else 1]
 
 
 @operator("sparse_reshape", dtype=("int64",))
@@ -36,9 +30,3 @@ def _sparse_fill_rows(node: Node) -> list[Result]:
     (entries, rank), rows = node.shape(), node.dims("shape")[0]
     filled = at_most(entries + rows)
     return [(filled, rank), (filled,), (rows,), (entries,)]
-
-
-@operator("sparse_segment_reduce")
-def _sparse_segment_reduce(node: Node) -> Shape:
-    """x, the rows to take, the segment of each; count."""
-    return (node.dims("count")[0], *node.shape()[1:])

@@ -18,3 +18,9 @@ def _read_variable(node: Node) -> Tensor:
 def _assign_variable(node: Node) -> list[Result]:
     """variable, any others. Its result, if it has one, is the variable."""
     return [node.input()]
+
+
+@operator("variable_handle", dtype=())
+def _variable_handle(node: Node) -> list[Result]:
+    """; variable (its name). The result is that variable, with the shape that the reader pins."""
+    return []

@@ -6,7 +6,7 @@ from typing import Any
 
 from groupinfo.errors import ModelError
 from groupinfo.graph import Op, Tensor
-from groupinfo.ops.control import known_integer
+from groupinfo.ops.node import known_integer
 from groupinfo.ops.opaque import vendor_kind
 from groupinfo.readers import closures
 from groupinfo.schemas import ms

@@ -11,7 +11,7 @@ from groupinfo.exporters.ms.lowering.elementwise import times
 from groupinfo.exporters.ms.lowering.registry import lowers
 from groupinfo.graph import Tensor
 from groupinfo.ops import Node
-from groupinfo.ops.elementwise import broadcast
+from groupinfo.ops.broadcasting import broadcast
 from groupinfo.ops.node import shape_of
 
 

@@ -1,11 +1,18 @@
-"""What a training graph adds: a loss, and the shape arithmetic of gradients."""
+"""Losses, which exporters leave in some inference graphs too, and the shape arithmetic of gradients."""
 
 import numpy as np
 
 from groupinfo.graph import Array, Shape
 from groupinfo.graph.dims import at_most
+from groupinfo.ops.broadcasting import with_rank
 from groupinfo.ops.node import Node
 from groupinfo.ops.registry import Result, operator
+
+
+@operator("class_loss")
+def _class_loss(node: Node) -> list[Result]:
+    """scores, labels, any others; reduced (to one number). A second result has a value for each score."""
+    return [() if node.attr("reduced") else node.shape(1), node.shape()]
 
 
 @operator("softmax_loss")
@@ -23,7 +30,7 @@ def _channel_sums(node: Node) -> Shape:
 def _summed_axes(node: Node) -> list[list[int]]:
     a, b = node.ints("first"), node.ints("second")
     rank = max(len(a), len(b))
-    padded = [(1,) * (rank - len(dims)) + dims for dims in (a, b)]
+    padded = with_rank(a, rank), with_rank(b, rank)
     return [[] if a == b else [axis for axis, dim in enumerate(dims) if dim == 1] for dims in padded]
 
 
