@@ -27,8 +27,7 @@ def _cached_length(node: Node) -> int:
     new = _query_key_value(node)[1][2]
     if not node.given("past_key"):
         return new
-    past = node.tensors[node.op.params["past_key"]]
-    return shape_of(past)[2] + (0 if node.given("past_length") else new)
+    return shape_of(node.param("past_key"))[2] + (0 if node.given("past_length") else new)
 
 
 def _attention_macs(node: Node) -> int:
@@ -71,7 +70,7 @@ def _self_attention(node: Node) -> list[Result]:
     Gives the result, and one cache for keys and values."""
     (batch, length, _), heads = node.shape(), node.attr("heads")
     _, key_width, value_width = node.ints("widths", ()) or (node.shape(1)[1] // 3,) * 3
-    past = shape_of(node.tensors[node.op.params["past"]])[3] if node.given("past") else 0
+    past = shape_of(node.param("past"))[3] if node.given("past") else 0
     total = past if node.attr("fixed_cache", False) else past + length
     return [(batch, length, value_width), (2, batch, heads, total, key_width // heads)]
 

@@ -46,7 +46,8 @@ def _branch(node: Caller) -> list[Result]:
     """selector; by_index (else the calls are those for true and false; an index outside them takes the last)."""
     possible, selector = list(range(len(node.op.calls))), known_integer(node.input())
     if selector is not None:
-        taken = selector if node.attr("by_index", False) else 0 if selector else 1
+        by_truth = 0 if selector else 1
+        taken = selector if node.attr("by_index", False) else by_truth
         possible = [taken if taken in possible else possible[-1]]
     results: Outcome = [NEVER] * len(node.op.outputs)
     failures = []

@@ -7,7 +7,7 @@ from groupinfo.graph import AtMost, Shape
 from groupinfo.graph.dims import is_exact
 from groupinfo.ops.node import Mismatch, Node, require, shape_of
 from groupinfo.ops.registry import Result, operator
-from groupinfo.ops.window import Window, join_image, per_axis, sliding, split_image
+from groupinfo.ops.window import Window, join_image, per_axis, sliding, span_of, split_image
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +52,7 @@ def _conv(node: Node) -> Shape:
         groups = node.attr("groups", channels // weights.inputs)
         if channels != groups * weights.inputs or weights.outputs % groups:
             raise Mismatch(f"its input has {channels} channels and its filter takes {weights.inputs} a group")
-    slides = sliding(node, weights.kernel, per_channel=False).slides
-    return join_image(node, batch, [slide.count for slide in slides], weights.outputs)
+    return join_image(node, batch, sliding(node, weights.kernel, per_channel=False).counts, weights.outputs)
 
 
 @operator("extended_conv", macs=_conv_macs)
@@ -101,7 +100,7 @@ def _spread(node: Node, sizes: Shape, kernel: Shape) -> list[int]:
         if padding in ("same", "same_lower"):
             grown.append(sizes[axis] * strides[axis])
         else:
-            span = (kernel[axis] - 1) * dilations[axis] + 1
+            span = span_of(kernel[axis], dilations[axis])
             cropped = 0 if padding == "valid" else sum(padding[axis])
             grown.append((sizes[axis] - 1) * strides[axis] + span + extra - cropped)
     return grown
@@ -127,5 +126,5 @@ def _pool_window(node: Node) -> Window:
 def _pool(node: Node) -> list[Result]:
     """x; kernel (left out: the whole image), a window, counts_padding, activation. A second result has the indices."""
     batch, sizes, channels = split_image(node, node.shape())
-    counts = [slide.count for slide in _pool_window(node).slides] if node.given("kernel") else [1] * len(sizes)
+    counts = _pool_window(node).counts if node.given("kernel") else (1,) * len(sizes)
     return [join_image(node, batch, counts, channels)] * 2

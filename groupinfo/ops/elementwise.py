@@ -26,6 +26,7 @@ def _folded(function: Callable[..., Any] | None) -> Callable[..., Any] | None:
 
 
 def _divide(a: Array, b: Array) -> Array:
+    """Integers are rounded towards zero, as in C. Sizes, which come as objects, are never negative."""
     if a.dtype.kind in "fc":
         return a / b
     return a // b if a.dtype == object or b.dtype == object else (a - np.fmod(a, b)) // b
@@ -157,7 +158,7 @@ def _dropout(node: Node) -> list[Result]:
 @operator("mean_n", value=lambda _, *arrays: functools.reduce(np.add, arrays) / len(arrays))
 @operator("maximum_n", value=lambda _, *arrays: functools.reduce(np.maximum, arrays))
 @operator("minimum_n", value=lambda _, *arrays: functools.reduce(np.minimum, arrays))
-def _add_n(node: Node) -> Shape:
+def _combine_all(node: Node) -> Shape:
     """Any number of operands that broadcast. Not in place: a kernel may accumulate over one that it has yet to read."""
     return broadcast_all(node)
 
@@ -189,7 +190,9 @@ def _truncate_div(node: Node) -> Shape:
 
 
 def _chosen(condition: int, a: int, b: int) -> int:
-    return either(a, b) if isinstance(condition, AtMost) else a if condition else b
+    if isinstance(condition, AtMost):
+        return either(a, b)
+    return a if condition else b
 
 
 def _select_value(node: Node, condition: Array, a: Array, b: Array) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from groupinfo.graph import Array, Shape, Unknown
-from groupinfo.ops.node import Node, from_end, shape_of
+from groupinfo.ops.node import Node, shape_of
 from groupinfo.ops.registry import Trait, operator
 
 
@@ -102,7 +102,7 @@ def _one_hot_value(node: Node, indices: Array) -> Array:
 def _one_hot(node: Node) -> Shape:
     """indices; depth, axis, on and off (or values: off, on), wraps (a negative index counts from the end)."""
     dims = list(node.shape())
-    dims.insert(from_end(node.integer("axis", -1), len(dims) + 1), node.dims("depth")[0])
+    dims.insert(node.axis(len(dims) + 1, -1), node.dims("depth")[0])
     return tuple(dims)
 
 

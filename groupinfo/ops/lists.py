@@ -33,6 +33,19 @@ def _item_shape(node: Node) -> Shape:
     raise Unknown("reads a list that nothing has been stored in")
 
 
+def one_item(shape: Shape) -> Shape:
+    """One of the items that fit in this shape. Two items need not share a run-time dimension."""
+    return tuple(at_most(dim) if isinstance(dim, AtMost) else dim for dim in shape)
+
+
+def known_length(node: Node, dtype: str) -> Result:
+    """The number of items as a scalar, with its value if that is known."""
+    items = node.input().items
+    if items is None or not is_exact([items.count]):
+        return ()
+    return Tensor("", dtype, (), data=Data.of(np.array(items.count, dtype)))
+
+
 def _changed(node: Node, items: Items) -> Tensor:
     endless = isinstance(_items(node).count, Open) and isinstance(items.count, Open)
     return Tensor("", node.input().dtype, (), items=items, note=node.input().note if endless else None)
@@ -124,14 +137,14 @@ def _list_pop(node: Node) -> list[Result]:
 
 @operator("list_get", dtype=())
 def _list_get(node: Node) -> Shape:
-    """list; index, item_shape. Two items need not share a run-time dimension."""
-    return tuple(at_most(dim) if isinstance(dim, AtMost) else dim for dim in _item_shape(node))
+    """list; index, item_shape."""
+    return one_item(_item_shape(node))
 
 
 @operator("list_stack", dtype=())
 def _list_stack(node: Node) -> Shape:
     """list; indices (left out: all), item_shape."""
-    taken = node.tensors[node.op.params["indices"]].shape if node.given("indices") else (_items(node).count,)
+    taken = node.param("indices").shape if node.given("indices") else (_items(node).count,)
     return (*(taken or (Open(),)), *_item_shape(node))
 
 
@@ -145,7 +158,4 @@ def _list_concat(node: Node) -> list[Result]:
 @operator("list_length", Trait.SHAPE_ONLY, dtype=("int32",))
 def _list_length(node: Node) -> Result:
     """list."""
-    items = node.input().items
-    if items is None or not is_exact([items.count]):
-        return ()
-    return Tensor("", "int32", (), data=Data.of(np.int32(items.count)))
+    return known_length(node, "int32")

@@ -170,7 +170,7 @@ def _loop(node: Caller) -> list[Result]:
     first, fixed = [condition, *arguments[:count]], arguments[count:]
     carried, results = _iterate(node, 0, [index], first, fixed)
     passes = trips = max(0, node.dims("trips")[0]) if node.given("trips") else Open()
-    if node.given("condition") and not (_is_true(results[0]) and _is_true(node.tensors[node.op.params["condition"]])):
+    if node.given("condition") and not (_is_true(results[0]) and _is_true(node.param("condition"))):
         passes = at_most(passes)
 
     def demands_of(state: _State) -> list[int | None]:

@@ -8,11 +8,11 @@ from groupinfo.graph.dims import larger
 from groupinfo.ops.node import Node
 from groupinfo.ops.rearranging import pad_pairs
 from groupinfo.ops.registry import operator
-from groupinfo.ops.window import join_image, sliding, split_image
+from groupinfo.ops.window import join_image, sliding, span_of, split_image
 
 
-def _counts(node: Node, kernel: Shape) -> list[int]:
-    return [slide.count for slide in sliding(node, kernel, per_channel=True).slides]
+def _counts(node: Node, kernel: Shape) -> Shape:
+    return sliding(node, kernel, per_channel=True).counts
 
 
 def _over(node: Node, image: Shape) -> Node:
@@ -38,14 +38,14 @@ def _patches(node: Node) -> Shape:
 @operator("pool_every_axis")
 def _pool_every_axis(node: Node) -> Shape:
     """x; kernel, strides and padding, which cover the batch and the channels too."""
-    return tuple(_counts(_over(node, (1, *node.shape(), 1)), node.ints("kernel")))
+    return _counts(_over(node, (1, *node.shape(), 1)), node.ints("kernel"))
 
 
 @operator("reduce_window")
 def _reduce_window(node: Node) -> Shape:
     """x, initial value; window, strides, dilations (each with an entry for every axis)."""
     axes = zip(node.shape(), *map(node.ints, ("window", "strides", "dilations")), strict=True)
-    return tuple(larger(0, (dim - (size - 1) * step - 1) // stride + 1) for dim, size, stride, step in axes)
+    return tuple(larger(0, (dim - span_of(size, step)) // stride + 1) for dim, size, stride, step in axes)
 
 
 @operator("prepared_conv")

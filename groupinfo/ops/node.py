@@ -55,6 +55,10 @@ class Node:
         """A result. Not for shape rules, which run before there is one."""
         return self.tensors[self.op.outputs[index]]
 
+    def param(self, name: str) -> Tensor:
+        """The tensor by which the file gives an attribute."""
+        return self.tensors[self.op.params[name]]
+
     def shape(self, index: int = 0) -> Shape:
         return shape_of(self.input(index))
 
@@ -109,19 +113,19 @@ class Node:
         try:
             return tuple(dim if isinstance(dim, int) else int(dim) for dim in self._array(name).ravel().tolist())
         except Unknown:
-            shape = self.tensors[self.op.params[name]].shape
+            shape = self.param(name).shape
             if shape is None or not is_exact(shape) or np.prod(shape) > 2 * limits.RANK:
                 raise
             return tuple(Open() for _ in range(int(np.prod(shape))))
 
     def _array(self, name: str) -> Array:
-        tensor = self.tensors[self.op.params[name]]
+        tensor = self.param(name)
         if tensor.data is None or tensor.data.cost > limits.SHAPE_VALUE_ELEMENTS:
             raise self._run_time(name)
         return tensor.data.array()
 
     def _run_time(self, name: str) -> Unknown:
-        return Unknown(self.tensors[self.op.params[name]].note or "")
+        return Unknown(self.param(name).note or "")
 
 
 def shape_of(tensor: Tensor) -> Shape:

@@ -12,11 +12,8 @@ def _dequantized(node: Node, x: Array) -> Array:
     if quantization := node.input().quantization:
         scale, zero_point, axis = np.array(quantization.scales), np.array(quantization.zero_points), quantization.axis
     elif node.given("scale"):
-        scale, zero_point, axis = (
-            np.array(node.attr("scale")),
-            np.array(node.attr("zero_point", 0)),
-            node.attr("axis", 0),
-        )
+        scale, zero_point = np.array(node.attr("scale")), np.array(node.attr("zero_point", 0))
+        axis = node.attr("axis", 0)
     elif x.dtype.kind == "f":
         return x
     else:

@@ -9,7 +9,7 @@ from groupinfo.graph.dims import is_exactly
 from groupinfo.ops.broadcasting import broadcast, with_rank
 from groupinfo.ops.node import Node, from_end, require, shape_of
 from groupinfo.ops.registry import Trait, operator
-from groupinfo.ops.window import join_image, split_image
+from groupinfo.ops.window import join_image, span_of, split_image
 
 
 def permutation(node: Node) -> tuple[int, ...]:
@@ -98,7 +98,7 @@ def _pad(node: Node) -> Shape:
 @operator("spread")
 def _spread(node: Node) -> Shape:
     """x; dilations, value (which fills the gaps)."""
-    return tuple((dim - 1) * step + 1 for dim, step in zip(node.shape(), node.ints("dilations"), strict=True))
+    return tuple(span_of(dim, step) for dim, step in zip(node.shape(), node.ints("dilations"), strict=True))
 
 
 def _divided(dim: int, divisor: int) -> int:

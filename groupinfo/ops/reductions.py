@@ -66,7 +66,9 @@ def _pick_with_index(node: Node) -> list[Result]:
 
 
 def _ranked(node: Node, x: Array) -> list[Array]:
-    axis, keys = node.axis(x.ndim, -1), x if node.attr("smallest", False) else ~x if x.dtype.kind in "iu" else -x
+    axis, keys = node.axis(x.ndim, -1), x
+    if not node.attr("smallest", False):
+        keys = ~x if x.dtype.kind in "iu" else -x  # Negating would wrap the least integer, and every unsigned one.
     indices = np.argsort(keys, axis, kind="stable").take(range(node.integer("k")), axis)
     return [np.take_along_axis(x, indices, axis), indices]
 

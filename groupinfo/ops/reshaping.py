@@ -1,27 +1,19 @@
 """Operators that give the same bytes another shape."""
 
 import math
-from collections.abc import Callable
-from typing import TypeVar
 
 from groupinfo.graph import Array, AtMost, Open, Shape, Unknown
 from groupinfo.graph.dims import at_most, format_shape, is_exact, is_exactly
 from groupinfo.graph.dtypes import BITS
 from groupinfo.ops.node import Mismatch, Node, from_end, require, shape_of
-from groupinfo.ops.registry import Result, Rule, Trait, operator
-
-_R = TypeVar("_R", bound=Rule)
+from groupinfo.ops.registry import Result, Trait, operator
 
 
 def _reshaped(node: Node, x: Array) -> Array:
     return x.reshape(shape_of(node.output()))
 
 
-def _view(kind: str) -> Callable[[_R], _R]:
-    return operator(kind, Trait.VIEW, Trait.MOVES, value=_reshaped)
-
-
-@_view("reshape")
+@operator("reshape", Trait.VIEW, Trait.MOVES, value=_reshaped)
 def _reshape(node: Node) -> Shape:
     """x; shape (one -1 is worked out), copy_zeros (a 0 stands for x's dimension)."""
     dims = list(node.dims("shape"))
@@ -57,14 +49,14 @@ def _quotient(whole: Shape, parts: list[int]) -> int:
     return math.prod(rest) // divisor if exact else at_most(math.prod(rest) // divisor)
 
 
-@_view("flatten")
+@operator("flatten", Trait.VIEW, Trait.MOVES, value=_reshaped)
 def _flatten(node: Node) -> Shape:
     """x; axis (the first of the dimensions that become the second)."""
     shape, axis = node.shape(), node.integer("axis", 1)
     return math.prod(shape[:axis]), math.prod(shape[axis:])
 
 
-@_view("squeeze")
+@operator("squeeze", Trait.VIEW, Trait.MOVES, value=_reshaped)
 def _squeeze(node: Node) -> Shape:
     """x; axes (left out: every dimension of 1; empty: none, unless empty_is_all)."""
     shape = node.shape()
@@ -77,7 +69,7 @@ def _squeeze(node: Node) -> Shape:
     return tuple(dim for axis, dim in enumerate(shape) if axis not in axes)
 
 
-@_view("unsqueeze")
+@operator("unsqueeze", Trait.VIEW, Trait.MOVES, value=_reshaped)
 def _unsqueeze(node: Node) -> Shape:
     """x; axes (of the result)."""
     dims, axes = list(node.shape()), node.ints("axes")
@@ -90,4 +82,6 @@ def _unsqueeze(node: Node) -> Shape:
 def _bitcast(node: Node) -> Result:
     """x; dtype. A wider type takes the last axis away, and a narrower one adds an axis."""
     shape, old, new = node.shape(), BITS[node.input().dtype or ""], BITS[node.attr("dtype")]
-    return shape if old == new else (*shape, old // new) if old > new else shape[:-1]
+    if old == new:
+        return shape
+    return (*shape, old // new) if old > new else shape[:-1]

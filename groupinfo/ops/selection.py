@@ -42,7 +42,7 @@ def _compress(node: Node) -> Shape:
     if node.known("condition"):
         dims[axis] = sum(node.ints("condition"))
     else:
-        dims[axis] = at_most(min(dims[axis], math.prod(shape_of(node.tensors[node.op.params["condition"]]))))
+        dims[axis] = at_most(min(dims[axis], math.prod(shape_of(node.param("condition")))))
     return tuple(dims)
 
 
@@ -67,7 +67,7 @@ def _unique_slices(node: Node) -> list[Result]:
 @operator("partition", varies="how the rows are shared out")
 def _partition(node: Node) -> list[Result]:
     """x; parts (the result that each row goes to)."""
-    parts = shape_of(node.tensors[node.op.params["parts"]])
+    parts = shape_of(node.param("parts"))
     row, count = node.shape()[len(parts) :], len(node.op.outputs)
     if node.known("parts"):
         rows = Counter(node.ints("parts"))
@@ -85,7 +85,7 @@ def _stitched(node: Node, *arrays: Array) -> Array:
 @operator("stitch", Trait.MOVES, value=_stitched, varies="its indices")
 def _stitch(node: Node) -> Shape:
     """Any number of parts; indices_0, indices_1 and so on (where the rows of each part go)."""
-    row = node.shape()[len(shape_of(node.tensors[node.op.params["indices_0"]])) :]
+    row = node.shape()[len(shape_of(node.param("indices_0"))) :]
     if not node.known(*node.op.params):
         return (Open(), *row)
     return (max((index for name in node.op.params for index in node.ints(name)), default=-1) + 1, *row)

@@ -4,9 +4,10 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from groupinfo.graph import AtMost, Data, Items, Open, Shape, Tensor, Unknown
+from groupinfo.graph import Items, Open, Shape, Tensor, Unknown
 from groupinfo.graph.dims import at_most, ceil_div, either, is_bounded, is_exact
-from groupinfo.ops.node import Node, from_end, require
+from groupinfo.ops.lists import known_length, one_item
+from groupinfo.ops.node import Node, require
 from groupinfo.ops.registry import Result, operator
 
 _MOST_LISTED = 256
@@ -63,7 +64,7 @@ def _position(node: Node, count: int) -> int:
 def _any_item(items: Items) -> Shape:
     if items.shape is None:
         raise Unknown("reads an empty sequence")
-    return tuple(at_most(dim) if isinstance(dim, AtMost) else dim for dim in items.shape)
+    return one_item(items.shape)
 
 
 @operator("sequence_of", dtype=("variant",))
@@ -103,8 +104,7 @@ def _sequence_at(node: Node) -> Tensor:
 @operator("sequence_length", dtype=("int64",))
 def _sequence_length(node: Node) -> Result:
     """sequence."""
-    items = node.input().items
-    return Tensor("", "int64", (), data=Data.of(items.count)) if items and is_exact([items.count]) else ()
+    return known_length(node, "int64")
 
 
 @operator("sequence_join", dtype=())
@@ -124,7 +124,7 @@ def _sequence_join(node: Node) -> Tensor:
 def _sequence_split(node: Node) -> Tensor:
     """x; axis, sizes (a list, or one size for all parts but the last), keep_dims (if sizes is left out)."""
     shape, dtype = node.shape(), node.input().dtype
-    axis = from_end(node.integer("axis"), len(shape))
+    axis = node.axis(len(shape))
     total = shape[axis]
 
     def parts(*sizes: int) -> list[Shape]:
@@ -132,7 +132,7 @@ def _sequence_split(node: Node) -> Tensor:
 
     if not node.given("sizes"):
         return _sequence(node, total, parts(1) if node.attr("keep_dims") else [shape[:axis] + shape[axis + 1 :]], dtype)
-    if node.tensors[node.op.params["sizes"]].shape != ():
+    if node.param("sizes").shape != ():
         sizes = (at_most(total) if isinstance(size, Open) else size for size in node.dims("sizes"))
         return _listing(node, parts(*sizes), dtype)
     size = node.integer("sizes")

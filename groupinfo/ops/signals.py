@@ -50,16 +50,21 @@ def _paired_dft(node: Node) -> Shape:
     dims = list(node.shape())
     axis = node.axis(len(dims))
     to_real = node.attr("inverse") and node.attr("one_sided")
-    length = node.dims("length")[0] if node.given("length") else 2 * (dims[axis] - 1) if to_real else dims[axis]
+    whole = 2 * (dims[axis] - 1) if to_real else dims[axis]
+    length = node.dims("length")[0] if node.given("length") else whole
     dims[axis] = length if to_real else _bins(node, length)
     return (*dims[:-1], 1 if to_real else 2)
+
+
+def _window_length(node: Node) -> int:
+    return node.shape(1)[0] if node.has(1) else node.shape()[1]
 
 
 @operator("paired_stft")
 def _paired_stft(node: Node) -> Shape:
     """x [batch, samples, ...], window (optional); step, length (left out: the window's, or x's), one_sided."""
     batch, samples = node.shape()[:2]
-    length = node.dims("length")[0] if node.given("length") else node.shape(1)[0] if node.has(1) else samples
+    length = node.dims("length")[0] if node.given("length") else _window_length(node)
     return batch, (samples - length) // node.dims("step")[0] + 1, _bins(node, length), 2
 
 

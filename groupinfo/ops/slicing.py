@@ -59,13 +59,16 @@ def _sliced(shape: Shape, index: Index) -> Shape:
     return tuple(result)
 
 
+def _indices(dim: int, part: slice | int) -> range:
+    return range(dim)[part] if isinstance(part, slice) else range(part % dim, part % dim + 1)
+
+
 def _cuts(index_of: Callable[[Node], Index]) -> Callable[[Node], list[Box]]:
     def boxes(node: Node) -> list[Box]:
         shape = node.shape()
         if not is_exact(shape) or not node.known(*node.op.params):
             raise Unknown
-        parts = zip(shape, (part for part in index_of(node) if part is not None))
-        return [tuple(range(dim)[p] if isinstance(p, slice) else range(p % dim, p % dim + 1) for dim, p in parts)]
+        return [tuple(map(_indices, shape, (part for part in index_of(node) if part is not None)))]
 
     return boxes
 
@@ -89,9 +92,10 @@ def _slice(node: Node) -> Shape:
     dims = list(node.shape())
     for axis, begin, size in zip(node.ints("axes", range(len(dims))), node.dims("begin"), node.dims("size")):
         rest = _length(dims[axis], slice(begin, None))
-        # A run-time size that may be negative may be the -1.
-        stated = is_natural(size) and (size <= rest or not isinstance(size, AtMost))
-        dims[axis] = size if stated else rest if is_exactly(size, -1) else at_most(rest)
+        if is_natural(size) and (size <= rest or not isinstance(size, AtMost)):
+            dims[axis] = size
+        else:  # A run-time size that may be negative may be the -1.
+            dims[axis] = rest if is_exactly(size, -1) else at_most(rest)
     return tuple(dims)
 
 

@@ -23,7 +23,7 @@ class Slide:
 
     @property
     def span(self) -> int:
-        return (self.kernel - 1) * self.dilation + 1
+        return span_of(self.kernel, self.dilation)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +32,16 @@ class Window:
     channels_last: bool
     per_channel: bool
     """Whether each output channel reads only the input channel of the same index."""
+
+    @property
+    def counts(self) -> Shape:
+        """The spatial dimensions of the result."""
+        return tuple([slide.count for slide in self.slides])
+
+
+def span_of(cells: int, dilation: int) -> int:
+    """From the first to the last of so many cells, `dilation` apart."""
+    return (cells - 1) * dilation + 1
 
 
 def split_image(node: Node, shape: Shape) -> tuple[int, Shape, int]:
@@ -66,7 +76,7 @@ def sliding(node: Node, kernel: Sequence[int], per_channel: bool) -> Window:
     for axis, (size, extent, stride, dilation) in enumerate(
         zip(sizes, kernel, per_axis(node, "strides", rank), per_axis(node, "dilations", rank))
     ):
-        span = (extent - 1) * dilation + 1
+        span = span_of(extent, dilation)
         if padding in ("same", "same_lower"):
             count = ceil_div(size, stride)
             total = max(0, (int(count) - 1) * stride + span - int(size))
