@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from groupinfo.collector import collector_paused
 from groupinfo.errors import not_found
 from groupinfo.graph import Model, Network, Op, Tensor
+from groupinfo.graph.records import total_bytes
 
 INPUT_GROUP = "group_input"
 
@@ -32,10 +33,7 @@ class Group:
 
     @property
     def nbytes(self) -> int | None:
-        if self.result:
-            return self.result.nbytes
-        sizes = [member.tensor.nbytes for member in self.members]
-        return None if None in sizes else sum(filter(None, sizes))
+        return self.result.nbytes if self.result else total_bytes(member.tensor for member in self.members)
 
     @property
     def exact(self) -> bool:
@@ -54,8 +52,8 @@ def find_groups(model: Model, group_ops: Collection[str] = ()) -> list[Group]:
     networks = list(model.main.walk())
     if group_ops:
         types = {op.type for network in networks for op in network.ops}
-        for missing in sorted(set(group_ops) - types):
-            raise not_found("operator type in this model", missing, types)
+        if missing := set(group_ops) - types:
+            raise not_found("operator type in this model", min(missing), types)
     inputs = model.main.read_inputs()
     groups = [group for network in networks for group in _groups_in(network, set(inputs), group_ops)]
     members = tuple(Member(model.main.tensors[name], None, position) for position, name in enumerate(inputs))

@@ -61,7 +61,7 @@ class Study:
         sizes = {}
         for network in self.model.main.walk():
             derived = {name for op in network.ops if op.kind != "fill" for name in op.writes}.union(network.inputs)
-            for name in {name for op in network.ops for name in op.reads}.union(network.outputs) - derived:
+            for name in network.needed() - derived:
                 if (tensor := network.tensors[name]).constant:
                     sizes[tensor.data or name] = tensor.nbytes or 0
         return sum(sizes.values())

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import networkx as nx
 
 from groupinfo.errors import UsageError
+from groupinfo.graph.names import free_name
 from groupinfo.graph.order import runnable_order
-from groupinfo.graph.records import Model, Op, Role, Tensor
+from groupinfo.graph.records import Model, Op, Role, Tensor, total_bytes
 
 if TYPE_CHECKING:
     Graph: TypeAlias = nx.DiGraph[str]
@@ -25,19 +26,17 @@ def to_networkx(model: Model) -> Graph:
     network = model.main
     graph: Graph = nx.DiGraph(model=model, name=model.path.name if model.path else network.name)
     op_names = {op.name for op in network.ops}
+    taken = set(op_names)
     node_of = {name: op.name for op in network.ops for name in op.writes}
     for name, tensor in network.tensors.items():
         if name not in node_of:
-            node = name.removesuffix(":0")
-            while node in op_names or node in graph:
-                node += "'"
-            node_of[name] = node
+            node = node_of[name] = free_name(name.removesuffix(":0"), taken, "'")
+            taken.add(node)
             kind = "input" if tensor.role is Role.ACTIVATION else tensor.role.value
             graph.add_node(node, kind=kind, type=kind.title(), op=None, **_carrying((tensor,)))
     for op in network.ops:
-        graph.add_node(
-            op.name, kind=op.kind, type=op.type, op=op, **_carrying(tuple(map(network.tensors.__getitem__, op.writes)))
-        )
+        results = tuple([network.tensors[name] for name in op.writes])
+        graph.add_node(op.name, kind=op.kind, type=op.type, op=op, **_carrying(results))
         sources: dict[str, tuple[Tensor, ...]] = {name: () for name in op.after if name in op_names}
         for name in dict.fromkeys(op.reads):
             sources[node_of[name]] = (*sources.get(node_of[name], ()), network.tensors[name])
@@ -46,8 +45,7 @@ def to_networkx(model: Model) -> Graph:
 
 
 def _carrying(tensors: tuple[Tensor, ...]) -> dict[str, Any]:
-    sizes = [tensor.nbytes for tensor in tensors]
-    return {"tensors": tensors, "bytes": None if None in sizes else sum(filter(None, sizes))}
+    return {"tensors": tensors, "bytes": total_bytes(tensors)}
 
 
 def from_networkx(graph: Graph) -> Model:
@@ -58,6 +56,8 @@ def from_networkx(graph: Graph) -> Model:
     kept: dict[str, Op] = {op.name: op for node in graph.nodes.values() if (op := node.get("op"))}
     if len(kept) == len(whole.ops) and all(kept.get(op.name) is op for op in whole.ops):
         return model
+    if strangers := [op for op in kept.values() if not all(name in whole.tensors for name in (*op.reads, *op.writes))]:
+        raise UsageError(f"{strangers[0].name} is from another model; a graph may lose operators, but not gain any")
     position = {op.name: index for index, op in enumerate(whole.ops)}
     ops = tuple(runnable_order(sorted(kept.values(), key=lambda op: position.get(op.name, len(position)))))
     written = dict.fromkeys(name for op in ops for name in op.writes)

@@ -6,13 +6,13 @@ A reader returns a `Model` that holds what the file says. Inference returns anot
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from groupinfo.graph.data import Data
+from groupinfo.graph.data import Array, Data
 from groupinfo.graph.dims import Open, Shape, is_exact
 from groupinfo.graph.dtypes import BITS
 
@@ -69,6 +69,11 @@ class Tensor:
     origin: Any = field(default=None, repr=False, compare=False)
     """The reader's own reference into the file, for the writer of the same format."""
 
+    @classmethod
+    def of(cls, name: str, array: Array) -> Tensor:
+        """A constant with these elements."""
+        return cls(name, array.dtype.name, array.shape, Role.CONSTANT, Data.of(array))
+
     @property
     def constant(self) -> bool:
         return self.role is Role.CONSTANT
@@ -93,6 +98,11 @@ class Tensor:
         if self.items and self.dtype == "variant":
             return self.nbytes is not None and is_exact((self.items.count, *(self.items.shape or ())))
         return self.shape is not None and self.dtype in BITS and is_exact(self.shape)
+
+
+def total_bytes(tensors: Iterable[Tensor]) -> int | None:
+    sizes = [tensor.nbytes for tensor in tensors]
+    return None if None in sizes else sum(filter(None, sizes))
 
 
 def _byte_size(shape: Shape | None, dtype: str | None) -> int | None:
@@ -182,10 +192,18 @@ class Network:
                 found.setdefault(name, []).append(op)
         return found
 
+    def needed(self) -> set[str]:
+        """The tensors that an operator reads or the network returns."""
+        return {name for op in self.ops for name in op.reads}.union(self.outputs)
+
+    def used(self) -> set[str]:
+        """Those that are needed, written or taken as inputs. A file may declare others."""
+        return self.needed().union(self.inputs, (name for op in self.ops for name in op.writes))
+
     def read_inputs(self) -> tuple[str, ...]:
-        """The inputs that an operator reads or the network returns."""
-        read = {name for op in self.ops for name in op.reads}.union(self.outputs)
-        return tuple(name for name in dict.fromkeys(self.inputs) if name in read)
+        """The inputs that are needed."""
+        needed = self.needed()
+        return tuple(name for name in dict.fromkeys(self.inputs) if name in needed)
 
 
 @dataclass(frozen=True, slots=True)

@@ -102,8 +102,8 @@ def _listed(names: list[str]) -> str:
 def _named_dims(inputs: list[Tensor], given: Mapping[str, Shape], dims: Mapping[str, int]) -> dict[str, int]:
     """The named dimensions that the user gives, by name or as part of an input's shape."""
     names = {dim.name for tensor in inputs for dim in tensor.shape or () if isinstance(dim, Open) and dim.name}
-    for name in sorted(dims.keys() - names):
-        raise not_found("input dimension", name, sorted(names))
+    if missing := dims.keys() - names:
+        raise not_found("input dimension", min(missing), sorted(names))
     named = {name: int(size) for name, size in dims.items()}
     for tensor in inputs:
         if tensor.name not in given or tensor.shape is None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from groupinfo import limits
-from groupinfo.graph import AtMost, Data, Network, Op, Role, Tensor
+from groupinfo.graph import AtMost, Network, Op, Tensor
 from groupinfo.inference.inlining import Functions, renamed
 from groupinfo.inference.stored import Staleness, staleness
 from groupinfo.ops import NEVER, Mismatch
@@ -96,10 +96,7 @@ class Calls:
 
 def _with_every_output(body: Network) -> Network:
     """An output that is never computed becomes an empty constant, so that later stages need no such case."""
-    nothing = Data.of(np.empty(0, bool))
-    empty = {
-        name: Tensor(name, "bool", (0,), Role.CONSTANT, nothing) for name in body.outputs if name not in body.tensors
-    }
+    empty = {name: Tensor.of(name, np.empty(0, bool)) for name in body.outputs if name not in body.tensors}
     return replace(body, tensors={**body.tensors, **empty}) if empty else body
 
 

@@ -8,7 +8,7 @@ from google.protobuf.message import DecodeError
 
 from groupinfo.errors import ModelError
 from groupinfo.schemas import FileBytes
-from groupinfo.schemas.hollow import varint
+from groupinfo.schemas.wire import DELIMITED, VARINT, varint
 
 _HEAD_BYTES = 4096
 _PROTOBUF_BYTES = 2**31 - 1
@@ -53,10 +53,9 @@ _FOREIGN = {
 }
 """What a file is, by the pattern at its start. The first match wins."""
 
-_VARINT, _BYTES = 0, 2
 _ONNX_AND_MINDIR_FIELDS = {
-    *((number, _VARINT) for number in (1, 5, 10, 13)),
-    *((number, _BYTES) for number in (*range(1, 15), *range(20, 32))),
+    *((number, VARINT) for number in (1, 5, 10, 13)),
+    *((number, DELIMITED) for number in (*range(1, 15), *range(20, 32))),
 }
 _MOST_FIELDS = 65536
 _FIRST_CORE_ML_MODEL_FIELD = 200
@@ -84,16 +83,16 @@ def _protobuf_format(data: FileBytes) -> str:
     """
     seen: set[tuple[int, int]] = set()
     for _, (number, wire_type, start) in zip(range(_MOST_FIELDS), _top_level_fields(memoryview(data))):
-        if (number, wire_type) == (1, _BYTES):
+        if (number, wire_type) == (1, DELIMITED):
             return "mindir" if re.match(rb"[\x01-\x10]\d+(\.\d+)+", data[start : start + 16]) else "graphdef"
-        if number >= _FIRST_CORE_ML_MODEL_FIELD and seen == {(1, _VARINT), (2, _BYTES)}:
+        if number >= _FIRST_CORE_ML_MODEL_FIELD and seen == {(1, VARINT), (2, DELIMITED)}:
             raise ModelError(f"this is a Core ML model{_FROM_SOURCE}")
         if (number, wire_type) not in _ONNX_AND_MINDIR_FIELDS:
             break
         seen.add((number, wire_type))
-        if {(1, _VARINT), (7, _BYTES)} <= seen:
+        if {(1, VARINT), (7, DELIMITED)} <= seen:
             break
-    return "onnx" if (7, _BYTES) in seen else "graphdef"
+    return "onnx" if (7, DELIMITED) in seen else "graphdef"
 
 
 def _top_level_fields(data: memoryview) -> Iterator[tuple[int, int, int]]:
@@ -104,5 +103,5 @@ def _top_level_fields(data: memoryview) -> Iterator[tuple[int, int, int]]:
             tag, position = varint(data, position)
             yield tag >> 3, tag & 7, position
             value, position = varint(data, position)
-            if tag & 7 == _BYTES:
+            if tag & 7 == DELIMITED:
                 position += value

@@ -56,6 +56,11 @@ def layout(description: str) -> Layout:
     return tuple(fields)
 
 
+def defaults(fields: Layout) -> dict[str, Any]:
+    """What a table that is left out reads as."""
+    return {field.name: field.default for field in fields}
+
+
 class _Decoder(NamedTuple):
     """How to read, in one go, every table that has a certain vtable and layout."""
 
@@ -141,7 +146,7 @@ def _decoder(slots: Sequence[int], fields: Layout) -> _Decoder:
         form, end = f"{form}{place - end}x{code}", place + struct.calcsize(code)
     return _Decoder(
         fields,
-        {field.name: field.default for field in fields},
+        defaults(fields),
         struct.Struct(form),
         tuple(field.name for _, field in present),
         tuple((field.name, field.type, place) for place, field in present if field.type not in _SCALARS),

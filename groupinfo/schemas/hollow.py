@@ -5,6 +5,8 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
+from groupinfo.schemas.wire import DELIMITED, FIXED_32, FIXED_64, VARINT, delimited, encoded_varint, varint
+
 LEFT_IN_FILE = "2047:left_in_file:uint64*"
 """A field of our own, for a message with bulky fields: where one starts and ends in the file, in place of a copy."""
 
@@ -14,8 +16,7 @@ _LONG = 4096
 _DEEPEST = 32
 """Messages nested deeper than this are parsed whole."""
 
-_VARINT, _DELIMITED = 0, 2
-_FIXED_WIDTHS = {1: 8, 5: 4}
+_FIXED_WIDTHS = {FIXED_64: 8, FIXED_32: 4}
 _LEFT_IN_FILE_NUMBER = int(LEFT_IN_FILE.partition(":")[0])
 
 
@@ -35,9 +36,9 @@ def _hollowed(data: memoryview, position: int, end: int, descriptor: Any, bulky:
         tag, start = varint(data, position)
         if tag & 7 in _FIXED_WIDTHS:
             position = start + _FIXED_WIDTHS[tag & 7]
-        elif tag & 7 == _VARINT and tag:
+        elif tag & 7 == VARINT and tag:
             _, position = varint(data, start)
-        elif tag & 7 == _DELIMITED:
+        elif tag & 7 == DELIMITED:
             length, start = varint(data, start)
             position = start + length
             if length >= _LONG and position <= end:
@@ -61,29 +62,3 @@ def _shortened(data: memoryview, start: int, end: int, field: Any, bulky: Collec
     if field.message_type is None or depth == _DEEPEST:
         return None
     return delimited(field.number, _hollowed(data, start, end, field.message_type, bulky, depth + 1))
-
-
-def delimited(number: int, content: bytes) -> bytes:
-    return encoded_varint(number << 3 | _DELIMITED) + encoded_varint(len(content)) + content
-
-
-def varint(data: memoryview, position: int) -> tuple[int, int]:
-    """The number at a position, and the position after it."""
-    if (value := data[position]) < 0x80:
-        return value, position + 1
-    value = 0
-    for shift in range(0, 70, 7):
-        byte = data[position]
-        position += 1
-        value |= (byte & 0x7F) << shift
-        if byte < 0x80:
-            return value, position
-    raise DecodeError("a number is too long")
-
-
-def encoded_varint(number: int) -> bytes:
-    encoded = bytearray()
-    while number >= 0x80:
-        encoded.append(number & 0x7F | 0x80)
-        number >>= 7
-    return bytes([*encoded, number])

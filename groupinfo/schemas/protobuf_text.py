@@ -12,7 +12,7 @@ from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
 
-from groupinfo.schemas.hollow import delimited, encoded_varint
+from groupinfo.schemas.wire import FIXED_32, FIXED_64, delimited, encoded_varint
 
 _DEEPEST = 100
 
@@ -102,9 +102,9 @@ def _scalar(described: Any, value: bytes) -> bytes:
         case FieldDescriptor.TYPE_STRING | FieldDescriptor.TYPE_BYTES | FieldDescriptor.TYPE_MESSAGE:
             raise ValueError
         case FieldDescriptor.TYPE_FLOAT:
-            return encoded_varint(tag | 5) + struct.pack("<f", c_float(_real(value)).value)
+            return encoded_varint(tag | FIXED_32) + struct.pack("<f", c_float(_real(value)).value)
         case FieldDescriptor.TYPE_DOUBLE:
-            return encoded_varint(tag | 1) + struct.pack("<d", _real(value))
+            return encoded_varint(tag | FIXED_64) + struct.pack("<d", _real(value))
         case FieldDescriptor.TYPE_BOOL if value in _TRUTHS:
             number = _TRUTHS[value]
         case FieldDescriptor.TYPE_ENUM if value[:1].isalpha():

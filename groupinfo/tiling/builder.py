@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from groupinfo.graph import Data, Network, Op, Role, Shape, Tensor
+from groupinfo.graph import Network, Op, Shape, Tensor
 from groupinfo.schemas.tflite import copied_operands
 from groupinfo.tiling.rows import RowLayout, Rows
 
@@ -43,10 +43,9 @@ class Builder:
         self._slices: dict[tuple[str, Rows, str], Piece] = {}
 
     def network(self) -> Network:
-        network = self._network
-        used = {*network.inputs, *network.outputs, *(name for op in self.ops for name in (*op.reads, *op.writes))}
-        tensors = {name: tensor for name, tensor in self._tensors.items() if name in used}
-        return replace(network, ops=tuple(self.ops), tensors=tensors)
+        network = replace(self._network, ops=tuple(self.ops))
+        used = network.used()
+        return replace(network, tensors={name: tensor for name, tensor in self._tensors.items() if name in used})
 
     def piece(self, whole: Tensor, rows: Rows, mark: str = "/") -> Piece:
         """A new tensor, quantised as the whole is."""
@@ -99,7 +98,7 @@ class Builder:
         array = np.asarray(values, np.int32)
         if (key := (array.shape, array.tobytes())) not in self._constants:
             name = self._constants[key] = self._unique("tiling/" + "_".join(map(str, array.flat)))
-            self._tensors[name] = Tensor(name, "int32", array.shape, Role.CONSTANT, Data.of(array))
+            self._tensors[name] = Tensor.of(name, array)
         return self._constants[key]
 
     def _unique(self, stem: str, ending: str = "") -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from groupinfo.graph import Role, Tensor, Unknown
+from groupinfo.graph.names import free_name
 from groupinfo.ops import OPERATORS, Mismatch, Node, Trait
 from groupinfo.ops.convolution import filter_of
 from groupinfo.ops.rearranging import pad_pairs
@@ -146,9 +147,7 @@ def _window(node: Node, axis: int) -> Ways:
         return [same]
     (source,) = operands
     shape = tuple(dim + sum(pair) for dim, pair in zip(node.shape(), pads))
-    name = f"{op.name}/padded"
-    while name in node.tensors:
-        name += "'"
+    name = free_name(f"{op.name}/padded", node.tensors, "'")
     padded = (replace(source, name=name, shape=shape),)
     pad = Padding(stock("pad", f"{op.name}/pad", [source.name], name), operands, padded, pads)
     return [(pad, Sliding(replace(unpadded, inputs=(name, *op.inputs[1:])), padded, results, slide)), same]

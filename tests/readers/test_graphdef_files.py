@@ -26,9 +26,11 @@ def small():
 
 def meta(**signatures):
     def infos(**names):
-        return {key: {"name": name} for key, name in names.items()}
+        return {key: messages.TensorInfo(name=name) for key, name in names.items()}
 
-    described = {key: {"inputs": infos(image=x), "outputs": infos(out=y)} for key, (x, y) in signatures.items()}
+    described = {
+        key: messages.SignatureDef(inputs=infos(image=x), outputs=infos(out=y)) for key, (x, y) in signatures.items()
+    }
     return messages.MetaGraphDef(graph_def=small(), signature_def=described)
 
 

@@ -374,7 +374,7 @@ def test_only_an_optional_result_may_be_left_out():
 
 
 def test_a_value_with_too_few_bytes():
-    with pytest.raises(ModelError, match="w holds 3 bytes"):
+    with pytest.raises(ModelError, match="w has 3 bytes"):
         value_of(messages.Tensor(name="w", dims=[2], data_type=DTYPE_CODES["int64"], raw_data=b"abc"))
 
 

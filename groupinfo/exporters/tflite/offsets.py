@@ -27,7 +27,7 @@ def _passed_state(network: Network, plan: Plan, base: int) -> Iterator[tuple[str
     for buffer in plan.buffers:
         if buffer.kind != "tensor":
             rooms.setdefault((buffer.name, buffer.kind), []).append(buffer)
-    read = {name for op in network.ops for name in op.reads}.union(network.outputs)
+    read = network.needed()
     for op in (op for op in network.ops if op.calls):
         node = Node(op, network.tensors)
         groups = sorted(zip(tflite_micro.scratch(node), tflite_micro.passed_state(node)), key=lambda pair: -pair[0])

@@ -51,7 +51,7 @@ class Rewrite:
         ops = [step.op for step in plan.steps]
         if {op.name for op in ops} != {op.name for op in network.ops if op.kind != "barrier"}:
             raise ExportError("the plan was not made for this model")
-        used = {*network.inputs, *network.outputs, *(name for op in ops for name in (*op.reads, *op.writes))}
+        used = network.used()
         tensors = [tensor for name, tensor in network.tensors.items() if name in used]
         stays = {t.name for t in tensors if t.origin and (not is_main or t.name == t.origin.name)}
 

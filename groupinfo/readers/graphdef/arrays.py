@@ -2,7 +2,8 @@
 
 from groupinfo.readers.graphdef.attributes import Attributes
 from groupinfo.readers.graphdef.layers import layout
-from groupinfo.readers.graphdef.translation import Attrs, Translation, sized_as, table
+from groupinfo.readers.graphdef.translation import Translation
+from groupinfo.readers.tables import Attrs, sized_as, table
 
 # fmt: off
 _UNARY = {
@@ -154,7 +155,8 @@ ARRAYS = table({
     "BatchToSpace": Translation("batch_to_space", "0 crops", attrs=_block),
     "SpaceToBatchND": Translation("space_to_batch", "0 block pads"),
     "BatchToSpaceND": Translation("batch_to_space", "0 block crops"),
-    "Cumprod CumulativeLogsumexp Roll Reverse ReverseSequence MatrixBandPart MatrixInverse Cholesky Cross FFT FFT2D "
+    "MatrixBandPart": Translation("band_part", "0 below above"),
+    "Cumprod CumulativeLogsumexp Roll Reverse ReverseSequence MatrixInverse Cholesky Cross FFT FFT2D "
     "MatrixSquareRoot StatelessShuffle "
     "FFT3D IFFT IFFT2D IFFT3D RGBToHSV HSVToRGB AdjustContrastv2 AdjustHue AdjustSaturation DrawBoundingBoxes "
     "DrawBoundingBoxesV2": Translation("transform"),

@@ -10,7 +10,8 @@ from groupinfo.readers.graphdef.arrays import ARRAYS
 from groupinfo.readers.graphdef.attributes import Attributes
 from groupinfo.readers.graphdef.layers import LAYERS
 from groupinfo.readers.graphdef.runtime import RUNTIME
-from groupinfo.readers.graphdef.translation import Attrs, Port
+from groupinfo.readers.graphdef.translation import Port
+from groupinfo.readers.tables import Attrs
 
 TRANSLATIONS = ARRAYS | LAYERS | RUNTIME
 

@@ -12,6 +12,7 @@ from dataclasses import replace
 from groupinfo import limits
 from groupinfo.errors import ModelError
 from groupinfo.graph import Call, Network, Op, Tensor
+from groupinfo.graph.names import free_name
 from groupinfo.graph.order import cut_to, predecessors, runnable_order
 
 _Path = tuple[str, ...]
@@ -29,9 +30,7 @@ def without_frames(network: Network, scoped: bool) -> tuple[Network, dict[str, N
     functions: dict[str, Network] = {}
     loop_of_exit: dict[str, str] = {}
     for path in sorted(members, key=len, reverse=True)[:-1]:
-        name = path[-1]
-        while name in taken:
-            name += "_"
+        name = free_name(path[-1], taken)
         taken.add(name)
         frame = _Frame(name, _redirected(members[path], loop_of_exit), network.tensors)
         loop, condition, body = frame.collapsed(f"{network.name}/" if scoped else "", scoped)

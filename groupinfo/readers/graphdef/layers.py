@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from groupinfo.readers.graphdef.attributes import Attributes
-from groupinfo.readers.graphdef.translation import Attrs, Translation, sized_as, table
+from groupinfo.readers.graphdef.translation import Translation
+from groupinfo.readers.tables import Attrs, resize_attrs, sized_as, table
 
 _FUSED_ACTIVATIONS = {"Relu": "relu", "Relu6": "relu6", "Tanh": "tanh", "Sigmoid": "sigmoid"}
 
@@ -92,9 +93,7 @@ def _lrn(a: Attributes) -> Attrs:
 def _resize(method: str, results: str = "output:float32") -> Translation:
     def attrs(a: Attributes) -> Attrs:
         centred = a.flag("half_pixel_centers")
-        coordinates = "align_corners" if a.flag("align_corners") else "half_pixel" if centred else "asymmetric"
-        rounding = "floor" if coordinates == "asymmetric" else "round_prefer_ceil"
-        found = {"axes": (1, 2), "method": method, "coordinates": coordinates, "rounding": rounding}
+        found = resize_attrs(method, (1, 2), a.flag("align_corners"), centred)
         # With centred pixels TensorFlow takes another cubic.
         return sized_as("resize", found) if method == "cubic" and centred else found
 
@@ -104,13 +103,18 @@ def _resize(method: str, results: str = "output:float32") -> Translation:
 def _decoded_image(a: Attributes) -> Attrs:
     animated = a.op_type == "DecodeGif"
     either_rank = a.op_type == "DecodeImage" and a.flag("expand_animations", True)
-    return {"channels": 3 if animated else a.integer("channels"), "rank": None if either_rank else 3 + animated}
+    rank = 4 if animated else 3
+    return {"channels": 3 if animated else a.integer("channels"), "rank": None if either_rank else rank}
 
 
 def _ranged(kind: str, operands: str, results: str, plain: Callable[[Attributes], Attrs] = lambda _: {}) -> Translation:
     """A quantised operator, which passes the real range of each tensor beside it as two scalars."""
     value, low, high = results.split()
     return Translation(kind, operands, f"{value} {low}:float32[] {high}:float32[]", lambda a: sized_as(kind, plain(a)))
+
+
+def _levels(a: Attributes) -> Attrs:
+    return {"levels": (int(a.flag("narrow_range")), 2.0 ** a.integer("num_bits", 8) - 1)}
 
 
 def _range_mode(a: Attributes) -> Attrs:
@@ -180,9 +184,13 @@ LAYERS = table({
     "DecodeJpeg DecodePng DecodeBmp DecodeGif DecodeImage":
         Translation("decode_image", "0", "image:dtype=uint8", _decoded_image),
 
-    "FakeQuantWithMinMaxArgs QuantizeAndDequantize": Translation("fake_quantize", "0"),
-    "FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel QuantizeAndDequantizeV2 QuantizeAndDequantizeV4":
-        Translation("fake_quantize", _ONE_RANGE),
+    "FakeQuantWithMinMaxArgs": Translation(
+        "fake_quantize", "0", attrs=lambda a: _levels(a) | {"min": a.real("min", -6), "max": a.real("max", 6)}
+    ),
+    "FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel":
+        Translation("fake_quantize", _ONE_RANGE, attrs=_levels),
+    "QuantizeAndDequantize": Translation("fake_quantize", "0"),
+    "QuantizeAndDequantizeV2 QuantizeAndDequantizeV4": Translation("fake_quantize", _ONE_RANGE),
     "QuantizeAndDequantizeV3": Translation("fake_quantize", f"{_ONE_RANGE} bits"),
     "Dequantize": Translation("dequantize_range", _ONE_RANGE, "output:dtype=float32", _range_mode),
     "QuantizeV2": Translation("quantize_range", _ONE_RANGE, "output:T output_min output_max", _range_mode),

@@ -2,7 +2,8 @@
 
 from groupinfo.readers.graphdef.attributes import Attributes
 from groupinfo.readers.graphdef.layers import layout
-from groupinfo.readers.graphdef.translation import Attrs, Translation, sized_as, table
+from groupinfo.readers.graphdef.translation import Translation
+from groupinfo.readers.tables import Attrs, sized_as, table
 
 # fmt: off
 _UPDATES = (

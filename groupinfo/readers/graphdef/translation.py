@@ -1,7 +1,7 @@
 """How one of TensorFlow's operator types is described: its kind, operands, results and attributes."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -10,8 +10,7 @@ from groupinfo.errors import ModelError
 from groupinfo.graph import Shape
 from groupinfo.graph.dtypes import BITS
 from groupinfo.readers.graphdef.attributes import Attributes
-
-Attrs = dict[str, Any]
+from groupinfo.readers.tables import Attrs
 
 _RESULT = re.compile(r"(\??)(\w+)(?::(\w+)(?:=(\w+))?)?(?:\*(\w*))?(?:\[(\d*)\])?")
 
@@ -43,7 +42,6 @@ class Translation(NamedTuple):
     `[]` or `[2]` is the fixed shape of a result that the kind has no rule for.
     """
     attrs: Attrs | Callable[[Attributes], Attrs] | None = None
-    """Our attributes. An entry `kind` replaces the kind, for a node that the usual one cannot describe exactly."""
     functions: tuple[str, ...] = ()
     """The attributes that name the functions it calls."""
 
@@ -72,9 +70,8 @@ def arranged(words: str, operands: tuple[str, ...], name: str, op_type: str) -> 
         return operands, {}
     if (positions := _positions(words, len(operands))) is None:
         least = sum("*" not in word for word in words.split())
-        raise ModelError(
-            f"{name} ({op_type}) has {len(operands)} inputs, and takes {least}{' or more' * ('*' in words)}"
-        )
+        takes = f"{least} or more" if "*" in words else least
+        raise ModelError(f"{name} ({op_type}) has {len(operands)} inputs, and takes {takes}")
     data, params = positions
     return tuple([operands[index] for index in data]), {key: operands[index] for key, index in params}
 
@@ -103,13 +100,3 @@ def _positions(words: str, count: int) -> tuple[list[int], list[tuple[str, int]]
 @cache
 def _words(results: str) -> list[tuple[Any, ...]]:
     return [match.groups() for match in _RESULT.finditer(results)]
-
-
-def table(rows: Mapping[str, Translation]) -> dict[str, Translation]:
-    """The translation of each type, from rows that may each name several."""
-    return {op_type: row for types, row in rows.items() for op_type in types.split()}
-
-
-def sized_as(kind: str, attrs: Attrs | None = None) -> Attrs:
-    """The attributes of a node that has the size of `kind`, and computes something else."""
-    return {**(attrs or {}), "kind": "sized_as", "like": kind}

@@ -6,10 +6,10 @@ A converter gives None if our kind cannot hold this use of the primitive. The re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from groupinfo.readers.tables import Attrs, resize_attrs, sized_as
+
 Settings = Mapping[str, Any]
-Attrs = dict[str, Any]
 Converter = Callable[[Settings], Attrs | None]
-"""An entry `kind` replaces the primitive's usual kind."""
 
 RANK = "rank of the first operand"
 """A setting of every primitive. None if the file does not say."""
@@ -18,10 +18,6 @@ RESULTS = "number of results"
 
 _INDEX_TYPES = ("int32", "int64", 3, 4)
 """By name and by number. With any other `argmax_type`, a pool's second result is a mask in one device's layout."""
-
-
-def _sized_as(kind: str, **attrs: Any) -> Attrs:
-    return {**attrs, "kind": "sized_as", "like": kind}
 
 
 def _channels_last(settings: Settings) -> bool:
@@ -97,7 +93,7 @@ def adaptive_pool(rank: int) -> Converter:
         if sizes == (1,) * rank and settings[RANK] == rank + 2:
             return {"channels_last": False}
         changed = {axis - rank: size for axis, size in enumerate(sizes) if size not in (None, -1)}
-        return _sized_as("resize", axes=tuple(changed), sizes=tuple(changed.values()))
+        return sized_as("resize", {"axes": tuple(changed), "sizes": tuple(changed.values())})
 
     return converter
 
@@ -146,7 +142,7 @@ def blocks(kind: str, theirs: str, ours: str) -> Converter:
             return None
         block, margins = settings["block_shape"], settings[theirs]
         whole = settings[RANK] - 1 - len(block)
-        return _sized_as(kind, block=(1,) * whole + block, **{ours: ((0, 0),) * whole + margins})
+        return sized_as(kind, {"block": (1,) * whole + block, ours: ((0, 0),) * whole + margins})
 
     return converter
 
@@ -213,15 +209,9 @@ def squeeze(settings: Settings) -> Attrs:
 
 
 def resize(method: str) -> Converter:
-    def converter(settings: Settings) -> Attrs:
-        coordinates, rounding = "asymmetric", "floor"
-        if settings.get("align_corners"):
-            coordinates, rounding = "align_corners", "round_prefer_ceil"
-        elif settings.get("half_pixel_centers"):
-            coordinates, rounding = "half_pixel", "round_prefer_ceil"
-        return {"axes": (2, 3), "method": method, "coordinates": coordinates, "rounding": rounding}
-
-    return converter
+    return lambda settings: resize_attrs(
+        method, (2, 3), bool(settings.get("align_corners")), bool(settings.get("half_pixel_centers"))
+    )
 
 
 def lrn(settings: Settings) -> Attrs:

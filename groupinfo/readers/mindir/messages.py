@@ -6,12 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from groupinfo.errors import ModelError
 from groupinfo.graph import Array, Data, Quantization, Role, Tensor
 from groupinfo.graph.dims import is_exact, stored_shape
 from groupinfo.graph.dtypes import NUMPY_TYPES
+from groupinfo.readers.elements import decode
 from groupinfo.readers.external import external_data
 from groupinfo.readers.source import Source
 from groupinfo.schemas.mindir import DTYPES, AttributeType
@@ -104,8 +103,9 @@ def weight(proto: Proto, source: Source) -> Tensor:
     tensor = _constant(proto, raw)
     if not proto.HasField("external_data") or not _is_plain(proto):
         return tensor
-    place, decode = proto.external_data, partial(_decode, tensor)
-    return replace(tensor, data=external_data(source.path, place.location, place.offset, place.length, decode))
+    place = proto.external_data
+    data = external_data(source.path, place.location, place.offset, place.length, partial(_decode, tensor))
+    return replace(tensor, data=data)
 
 
 def _constant(proto: Proto, raw: Callable[[], bytes]) -> Tensor:
@@ -114,7 +114,7 @@ def _constant(proto: Proto, raw: Callable[[], bytes]) -> Tensor:
         raise ModelError(f"the file is damaged: the weight {proto.name} has an open dimension")
     if _is_plain(proto):
         return replace(tensor, data=Data(lambda: _decode(tensor, raw()), math.prod(tensor.shape)))
-    form = f"{'compressed ' * bool(proto.compression_type)}{tensor.dtype}"
+    form = f"compressed {tensor.dtype}" if proto.compression_type else tensor.dtype
     return replace(tensor, data=Data.absent(f"{proto.name} is stored as {form}"))
 
 
@@ -123,9 +123,8 @@ def _is_plain(proto: Proto) -> bool:
 
 
 def _decode(tensor: Tensor, raw: bytes) -> Array:
-    if len(raw) != tensor.nbytes:
-        raise ModelError(f"the file is damaged: {tensor.name} has {len(raw):,} bytes of data, not {tensor.nbytes:,}")
-    return np.frombuffer(raw, tensor.dtype).reshape(tensor.shape or ())
+    assert tensor.dtype and tensor.shape is not None
+    return decode(tensor.name, tensor.dtype, tensor.shape, raw)
 
 
 def _quantization(proto: Proto) -> Quantization | None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from groupinfo.readers.mindir import convert
 from groupinfo.readers.mindir.convert import Converter
+from groupinfo.readers.tables import table
 
 
 @dataclass(frozen=True, slots=True)
@@ -204,4 +205,4 @@ _ROWS = {
     "OnesLike OnesLikeExt": _as("fill_like", "_ ~dtype", value=1),
 }
 
-PRIMITIVES = {name: primitive for names, primitive in _ROWS.items() for name in names.split()}
+PRIMITIVES = table(_ROWS)

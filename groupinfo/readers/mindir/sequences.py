@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from groupinfo.graph import Call, Data, Network, Op, Role, Tensor
+from groupinfo.graph import Call, Network, Op, Tensor
 
 
 def with_packed_results(main: Network, functions: Mapping[str, Network]) -> tuple[Network, dict[str, Network]]:
@@ -34,5 +34,5 @@ def _packing(function: Network, name: str) -> Network:
     if function.outputs:
         stack = Op(name, "stack", "MakeTuple", function.outputs, (name,), {"axis": 0})
         return replace(function, name=name, ops=(*function.ops, stack), outputs=(name,))
-    empty = Tensor(name, "int64", (0,), Role.CONSTANT, Data.of(np.empty(0, np.int64)))
+    empty = Tensor.of(name, np.empty(0, np.int64))
     return replace(function, name=name, tensors={**function.tensors, name: empty}, outputs=(name,))

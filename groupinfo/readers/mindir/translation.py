@@ -7,9 +7,10 @@ from typing import Any
 from groupinfo import limits
 from groupinfo.graph import Tensor
 from groupinfo.ops.opaque import vendor_kind
-from groupinfo.readers.mindir.convert import RANK, RESULTS, Attrs, Settings
+from groupinfo.readers.mindir.convert import RANK, RESULTS, Settings
 from groupinfo.readers.mindir.primitives import PRIMITIVES
 from groupinfo.readers.mindir.values import Value
+from groupinfo.readers.tables import Attrs
 
 _RUN_TIME = object()
 _CUSTOM_NAMES = ("type", "reg_op_name", "func_name")

@@ -8,9 +8,9 @@ from typing import Any
 from groupinfo.graph import AtMost, Tensor
 from groupinfo.graph.dtypes import NUMPY_TYPES
 from groupinfo.ops import Node, NoRule
-from groupinfo.ops.node import shape_of
+from groupinfo.ops.node import known_array, shape_of
 from groupinfo.ops.registry import Result
-from groupinfo.readers.onnx.nodes import FileNode, small_array
+from groupinfo.readers.onnx.nodes import FileNode
 from groupinfo.readers.onnx.tensors import declared
 from groupinfo.schemas.onnx import DTYPE_CODES
 
@@ -55,5 +55,4 @@ def _infer(stored: FileNode, node: Node) -> list[Result]:
 def _shape_like(tensor: Tensor) -> Any:
     if tensor.dtype not in NUMPY_TYPES or math.prod(shape_of(tensor)) > _SHAPE_LIKE_ELEMENTS:
         return None
-    array = small_array(tensor)
-    return None if array is None or array.dtype == object else array
+    return known_array(tensor)

@@ -128,7 +128,7 @@ class Networks:
         if spelling in ("value", "sparse_value"):
             return (constant if spelling == "value" else sparse_constant)(name, value, self._source)
         if dtype := _LISTED_CONSTANTS.get(spelling):
-            return Tensor(name, dtype, np.shape(value), Role.CONSTANT, Data.of(np.array(value, dtype)))
+            return Tensor.of(name, np.array(value, dtype))
         return Tensor(name, "string", np.shape(value), Role.CONSTANT, Data.absent(f"{name} holds strings"))
 
     def _op(self, node: FileNode, overload: str, tensors: dict[str, Tensor], scope: _Scope) -> Op:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from groupinfo import limits
-from groupinfo.graph import ABSENT, Array, Tensor, Unknown
+from groupinfo.graph import ABSENT, Array, Tensor
+from groupinfo.ops.node import known_array
 from groupinfo.readers.source import Source
 from groupinfo.schemas.onnx import ATTRIBUTE_FIELDS
 
@@ -42,7 +42,7 @@ class FileNode:
     def stored(self, index: int) -> Array | None:
         """An input's elements, if it is a small constant in this file."""
         tensor = self.tensors.get(self.input(index))
-        return small_array(tensor) if tensor else None
+        return known_array(tensor) if tensor else None
 
     def plain_attributes(self) -> dict[str, Any]:
         return {
@@ -54,15 +54,6 @@ class FileNode:
     def graphs(self) -> list[str]:
         """The names of the attributes that are graphs."""
         return [name for name, attribute in self.attributes.items() if attribute.HasField("g")]
-
-
-def small_array(tensor: Tensor) -> Array | None:
-    if tensor.data is None or tensor.data.cost > limits.SHAPE_VALUE_ELEMENTS:
-        return None
-    try:
-        return tensor.data.array()
-    except Unknown:
-        return None
 
 
 def _value(attribute: Any) -> Any:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from groupinfo.graph.dtypes import BITS
-from groupinfo.readers.onnx.nodes import FileNode, small_array
+from groupinfo.ops.node import known_array
+from groupinfo.readers.onnx.nodes import FileNode
 from groupinfo.readers.onnx.tensors import constant
 from groupinfo.readers.onnx.translation import (
     CONV,
@@ -109,7 +110,7 @@ def _constant_of_shape(node: FileNode) -> Spelling:
     if "value" not in node.attributes:
         return spelt("fill", "shape", ("float32",), value=0.0)
     filler = constant(node.name, node.get("value"), node.source)
-    if (array := small_array(filler)) is None:
+    if (array := known_array(filler)) is None:
         return spelt("shaped_as_given", "shape", (filler.dtype,))
     return spelt("fill", "shape", (filler.dtype,), value=array.item())
 

@@ -9,13 +9,11 @@ import numpy as np
 from groupinfo import limits
 from groupinfo.errors import ModelError
 from groupinfo.graph import Array, Data, Items, Open, Role, Shape, Tensor
-from groupinfo.graph.dtypes import BITS, NUMPY_TYPES
+from groupinfo.graph.dtypes import BITS
+from groupinfo.readers.elements import DECODED_TYPES, decode, stored_bytes
 from groupinfo.readers.external import external_data
 from groupinfo.readers.source import Source
 from groupinfo.schemas.onnx import DTYPES, EXTERNAL
-
-_PACKED_INTEGERS = ("int4", "uint4", "int2", "uint2")
-_DECODED = NUMPY_TYPES.union(_PACKED_INTEGERS, ["bfloat16"])
 
 _LISTED = {
     "float32": ("float_data", "<f4"),
@@ -44,9 +42,8 @@ def declared(name: str, stored: Any) -> Tensor:
         return declared(name, stored.optional_type.elem_type)
     if stored.HasField("sequence_type"):
         item = declared(name, stored.sequence_type.elem_type)
-        return Tensor(
-            name, "variant", (), items=Items(Open(), (Open(),) if item.shape is None else item.shape, item.dtype)
-        )
+        items = Items(Open(), (Open(),) if item.shape is None else item.shape, item.dtype)
+        return Tensor(name, "variant", (), items=items)
     return Tensor(name, "variant", ()) if stored.HasField("map_type") else Tensor(name)
 
 
@@ -59,19 +56,19 @@ def _dimension(dim: Any) -> int:
 
 
 def constant(name: str, stored: Any, source: Source) -> Tensor:
-    """A stored tensor. Types that numpy lacks are decoded to the next wider one that it has."""
     dtype, shape, note = dtype_of(stored.data_type), tuple(stored.dims), None
-    if dtype is None or dtype not in _DECODED:
+    if dtype is None or dtype not in DECODED_TYPES:
         data = Data.absent(f"the elements of {name} ({dtype or 'of no type'}) cannot be decoded")
     elif stored.data_location == EXTERNAL:
         place = {entry.key: entry.value for entry in stored.external_data}
-        offset, length = int(place.get("offset") or 0), int(place.get("length") or _byte_count(dtype, shape))
-        decode = partial(_decoded, name, dtype, shape)
-        data = external_data(source.path, place.get("location", ""), offset, length, decode)
+        offset, length = int(place.get("offset") or 0), int(place.get("length") or stored_bytes(dtype, shape))
+        data = external_data(
+            source.path, place.get("location", ""), offset, length, partial(decode, name, dtype, shape)
+        )
         if dtype == "int64" and math.prod(shape) <= 2 * limits.RANK:  # It may be a shape, and so the cause of a gap.
             note = f"{name} is external data, which analysis never opens; save the model with small tensors inside it"
     else:
-        data = Data(lambda: _decoded(name, dtype, shape, _inline_bytes(stored, dtype, source)), math.prod(shape))
+        data = Data(lambda: decode(name, dtype, shape, _inline_bytes(stored, dtype, source)), math.prod(shape))
     return Tensor(name, dtype, shape, Role.CONSTANT, data, note=note)
 
 
@@ -93,10 +90,6 @@ def _densified(name: str, shape: Shape, values: Array, indices: Array) -> Array:
     return dense
 
 
-def _byte_count(dtype: str, shape: Shape) -> int:
-    return (math.prod(shape) * BITS[dtype] + 7) // 8
-
-
 def _inline_bytes(stored: Any, dtype: str, source: Source) -> bytes | memoryview:
     if span := stored.left_in_file:
         return memoryview(source.data)[span[0] : span[-1]]
@@ -104,22 +97,3 @@ def _inline_bytes(stored: Any, dtype: str, source: Source) -> bytes | memoryview
         return bytes(stored.raw_data)
     field, layout = _LISTED.get(dtype, ("int32_data", f"<u{max(1, BITS[dtype] // 8)}"))
     return np.array(getattr(stored, field)).astype(layout).tobytes()
-
-
-def _decoded(name: str, dtype: str, shape: Shape, raw: bytes | memoryview) -> Array:
-    count, bits = math.prod(shape), BITS[dtype]
-    if len(raw) != _byte_count(dtype, shape) or min(shape, default=0) < 0:
-        raise ModelError(f"{name} holds {len(raw):,} bytes, which do not make {dtype} {list(shape)}")
-    elements: Array
-    if dtype == "bfloat16":
-        elements = (np.frombuffer(raw, "<u2").astype(np.uint32) << 16).view(np.float32)
-    elif dtype in _PACKED_INTEGERS:
-        # Each element goes to the top of a byte, so that the shift back extends its sign.
-        raised = np.frombuffer(raw, np.uint8)[:, None] << np.arange(8 - bits, -1, -bits, dtype=np.uint8)
-        elements = raised.view(np.uint8 if dtype.startswith("u") else np.int8).ravel()[:count] >> (8 - bits)
-    else:
-        elements = np.frombuffer(raw, np.dtype(dtype).newbyteorder("<"))
-    try:
-        return elements.reshape(shape)
-    except ValueError as error:
-        raise ModelError(f"{name} has an impossible shape: {error}") from error

@@ -14,7 +14,7 @@ from groupinfo.readers.tflite.tensors import outside_contents, read_tensor
 from groupinfo.readers.tflite.variables import with_variables
 from groupinfo.schemas import FileBytes
 from groupinfo.schemas import tflite as schema
-from groupinfo.schemas.flatbuffer import Buffer, Table
+from groupinfo.schemas.flatbuffer import Buffer, Table, defaults
 
 _T = TypeVar("_T")
 Fields = dict[str, Any]
@@ -30,14 +30,13 @@ def read(source: Source) -> Model:
     networks = with_variables([file.network(index) for index in range(len(file.subgraphs))])
     signature = _chosen_signature(file.root["signatures"] or (), source.signature)
     main = _entry(networks, signature["subgraph"] if signature else 0, "subgraph")
-    names, aliases = list(main.tensors), {}
-    for table in [*(signature["outputs"] or ()), *(signature["inputs"] or ())] if signature else ():
-        alias = table.read(schema.SIGNATURE_TENSOR)
-        aliases[alias["name"] or ""] = _entry(names, alias["tensor"], "tensor")
+    aliases = _aliases(signature, list(main.tensors)) if signature else {}
     functions = {network.name: network for network in networks if network is not main}
     metadata = {table.read(schema.METADATA)["name"] for table in file.root["metadata"] or ()}
     assumptions = tuple(assumption for name, assumption in _ASSUMED_WITH.items() if name in metadata)
-    return Model("tflite", main, functions, None, aliases, assumptions, default_target="tflm", origin=source.data)
+    return Model(
+        "tflite", main, functions, aliases=aliases, assumptions=assumptions, default_target="tflm", origin=source.data
+    )
 
 
 def _chosen_signature(tables: Iterable[Table], wanted: str | None) -> Fields | None:
@@ -49,6 +48,12 @@ def _chosen_signature(tables: Iterable[Table], wanted: str | None) -> Fields | N
     if wanted not in by_key:
         raise not_found("signature", wanted, by_key)
     return by_key[wanted]
+
+
+def _aliases(signature: Fields, names: Sequence[str]) -> dict[str, str]:
+    tables = *(signature["outputs"] or ()), *(signature["inputs"] or ())
+    entries = (table.read(schema.SIGNATURE_TENSOR) for table in tables)
+    return {entry["name"] or "": _entry(names, entry["tensor"], "tensor") for entry in entries}
 
 
 def _entry(entries: Sequence[_T], index: int, what: str) -> _T:
@@ -92,7 +97,7 @@ class _File:
             tensors[name] = read_tensor(name, position, table, fields, role, raw)
 
         ranked = {name for name, fields in zip(names, stored) if fields["shape"] or fields["has_rank"]}
-        batched = any(tensors[name].shape and isinstance((tensors[name].shape or ())[0], Open) for name in inputs)
+        batched = any(_leads_open(tensors[name]) for name in inputs)
         for op in ops:
             for name in op.writes:
                 tensors[name] = _as_result(tensors[name], op, name in ranked, batched)
@@ -143,7 +148,7 @@ class _File:
             limits.check_limit(self._custom_bytes, 16 * len(table.buffer.data), "bytes of custom options")
             return op_type, translate_custom(op_type, bytes(raw))
         layout, stored = schema.OPTIONS.get(op_type, ()), schema.options_of(op_type, fields)
-        options = stored.read(layout) if stored and layout else {field.name: field.default for field in layout}
+        options = stored.read(layout) if stored and layout else defaults(layout)
         operands, results = ([None if at < 0 else tensors[at] for at in fields[end] or ()] for end in _ENDS)
         return op_type, translate_builtin(op_type, Stored(options, operands, results))
 
@@ -154,6 +159,10 @@ def _as_result(tensor: Tensor, op: Op, ranked: bool, batched: bool) -> Tensor:
         return replace(tensor, shape=None)
     # A vendor's open leading dimension is the batch. That of a TensorFlow operator may well depend on the data.
     vendor = "vendor" in op.attrs and not op.type.startswith("Flex")
-    if vendor and batched and tensor.shape and isinstance(tensor.shape[0], Open):
+    if vendor and batched and tensor.shape and _leads_open(tensor):
         return replace(tensor, shape=(1, *tensor.shape[1:]))
     return tensor
+
+
+def _leads_open(tensor: Tensor) -> bool:
+    return any(isinstance(dim, Open) for dim in (tensor.shape or ())[:1])

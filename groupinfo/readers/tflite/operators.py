@@ -5,6 +5,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from groupinfo.ops.opaque import vendor_kind
+from groupinfo.readers.tables import resize_attrs
 from groupinfo.schemas import flexbuffer
 from groupinfo.schemas import tflite as schema
 
@@ -57,12 +58,7 @@ def _window(options: Fields, axes: str) -> Fields:
 
 def _resize(method: str) -> Callable[[Stored], Translation]:
     def translate(stored: Stored) -> Translation:
-        coordinates, rounding = "asymmetric", "floor"
-        if stored.options["align_corners"]:
-            coordinates, rounding = "align_corners", "round_prefer_ceil"
-        elif stored.options["half_pixel"]:
-            coordinates, rounding = "half_pixel", "round_prefer_ceil"
-        attrs = {"axes": (1, 2), "method": method, "coordinates": coordinates, "rounding": rounding}
+        attrs = resize_attrs(method, (1, 2), stored.options["align_corners"], stored.options["half_pixel"])
         return Translation("resize", "0 sizes", attrs)
 
     return translate

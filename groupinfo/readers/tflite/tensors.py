@@ -5,17 +5,13 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from groupinfo import limits
 from groupinfo.errors import ModelError
-from groupinfo.graph import Array, Data, Open, Quantization, Role, Shape, Tensor
+from groupinfo.graph import Data, Open, Quantization, Role, Shape, Tensor
 from groupinfo.graph.dims import stored_shape
-from groupinfo.graph.dtypes import BITS, NUMPY_TYPES
+from groupinfo.readers.elements import DECODED_TYPES, decode
 from groupinfo.schemas import tflite as schema
 from groupinfo.schemas.flatbuffer import Table
-
-_PACKED = ("int2", "int4", "uint4")
 
 
 def outside_contents(table: Table, fields: dict[str, Any]) -> memoryview | None:
@@ -64,22 +60,8 @@ def _data(name: str, dtype: str | None, shape: Shape, raw: memoryview | None, fi
     count = math.prod(shape)
     if fields["sparsity"]:
         return Data.absent(f"{name} is stored sparsely")
-    if dtype not in (*NUMPY_TYPES, *_PACKED, "bfloat16"):
+    if dtype not in DECODED_TYPES:
         return Data.absent(f"the values of {name} ({dtype}) are not decoded")
     if count and not raw:
         return Data.absent(f"the file holds no values for {name}")
-    return Data(partial(_decode, name, dtype, shape, raw or memoryview(b"")), count)
-
-
-def _decode(name: str, dtype: str, shape: Shape, raw: memoryview) -> Array:
-    count, bits = math.prod(shape), BITS[dtype]
-    if len(raw) * 8 < count * bits or math.prod(filter(None, shape)) > limits.TENSOR_BYTES:
-        raise ModelError(f"the file is damaged: {name} has {len(raw):,} bytes for the shape {list(shape)}")
-    if dtype in _PACKED:
-        # The first value is in the lowest bits. Moving each to the top and back extends its sign.
-        topmost = np.frombuffer(raw, np.uint8)[:, None] << np.arange(8 - bits, -1, -bits, dtype=np.uint8)
-        values = topmost.view(np.uint8 if dtype == "uint4" else np.int8) >> (8 - bits)
-        return values.ravel()[:count].reshape(shape)
-    if dtype == "bfloat16":
-        return (np.frombuffer(raw, "<u2", count).astype(np.uint32) << 16).view(np.float32).reshape(shape)
-    return np.frombuffer(raw, np.dtype(dtype).newbyteorder("<"), count).reshape(shape)
+    return Data(partial(decode, name, dtype, shape, raw or b"", padded=True), count)
