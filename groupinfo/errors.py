@@ -39,6 +39,10 @@ class OpenInputsError(UsageError):
         self.options = options
         """The values still to be given, by command-line option."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Or it would break the process pool that it is raised in."""
+        return type(self), (*self.args, self.options), vars(self)
+
 
 class ExportError(GroupInfoError):
     """The model or its plan cannot be written as asked."""
@@ -53,5 +57,9 @@ def not_found(what: str, name: str, known: Iterable[str]) -> UsageError:
     pieces = {name[start : start + 3].lower() for start in range(len(name))}
     names = heapq.nlargest(_CANDIDATES, known, key=lambda other: sum(map(other.lower().__contains__, pieces)))
     nearest = get_close_matches(name, names) or [other for other in names if name.lower() in other.lower()][:3]
-    hint = f"; did you mean {', '.join(nearest)}?" if nearest else ""
-    return UsageError(f"there is no {what} named {name}{hint}")
+    return UsageError(f"there is no {what} named {name}{did_you_mean(nearest)}")
+
+
+def did_you_mean(names: Sequence[str]) -> str:
+    """The end of a message; nothing if there are no names."""
+    return f"; did you mean {', '.join(names)}?" if names else ""

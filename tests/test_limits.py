@@ -109,7 +109,7 @@ def huge_constant_to_export():
 
 
 def _unpacking(results, times):
-    unpack = {"op": "Unpack", "input": ["x"], "attr": {"num": {"i": results}}}
+    unpack = {"op": "Unpack", "input": ["x"], "attr": {"num": messages.AttrValue(i=results)}}
     nodes = [{"name": "x", "op": "Placeholder"}, *({"name": f"y{index}", **unpack} for index in range(times))]
     return read(messages.GraphDef(node=nodes))
 

@@ -7,6 +7,7 @@ from typing import BinaryIO
 from groupinfo.errors import ExportError
 from groupinfo.graph.names import unique_names
 from groupinfo.planning import Plan
+from groupinfo.report.names import printable
 from groupinfo.study import Study
 
 _LONGEST_IDENTIFIER = 120
@@ -75,8 +76,8 @@ def write_header(study: Study, stream: BinaryIO, prefix: str) -> None:
         name=name,
         NAME=name.upper(),
         target=plan.target,
-        overlap=_OVERLAP * plan.options.overlap,
-        leaves_out=plan.leaves_out,
+        overlap=_OVERLAP if plan.options.overlap else "",
+        leaves_out=_in_comment(plan.leaves_out),
         arena=plan.arena_bytes,
         persistent=plan.persistent_bytes,
         total=plan.total_bytes,
@@ -107,6 +108,11 @@ def _entry(*fields: str | int) -> str:
 
 def _identifier(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "_", name)[:_LONGEST_IDENTIFIER].strip("_")
+
+
+def _in_comment(text: str) -> str:
+    """The text can name the model's operators, and nothing in those may open or close a comment."""
+    return printable(text).replace("*", r"\x2a")
 
 
 def _literal(text: str) -> str:

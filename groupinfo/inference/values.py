@@ -39,8 +39,10 @@ def sources_of(node: Node, operator: Operator) -> list[Data] | None:
 def recipe(node: Node, operator: Operator, sources: list[Data], index: int, shape: Shape, dtype: str) -> Data | None:
     if dtype not in NUMPY_TYPES or not is_exact(shape):
         return None
-    measured = [node.input().shape] if Trait.SHAPE_ONLY in operator.traits else []
-    exact = all(dims is not None and is_exact(dims) for dims in measured)
+    exact = True
+    if Trait.SHAPE_ONLY in operator.traits:  # Each result measures the operand in its own place.
+        measured = node.input(index).shape
+        exact = measured is not None and is_exact(measured)
     return Data(partial(_evaluate, node, operator, index, shape, dtype), math.prod(shape), sources, exact)
 
 

@@ -42,6 +42,7 @@ def _stands_for(op: Op, result: str) -> tuple[str, ...]:
     traits = OPERATORS[op.kind].traits
     if Trait.VIEW in traits or op.kind == "assign_variable":
         return op.inputs[:1]
-    if op.kind == "while":
-        return op.calls[-1].arguments[op.outputs.index(result) :][:1]
+    if op.kind in ("while", "identity_n"):
+        operands, position = op.calls[-1].arguments if op.calls else op.inputs, op.outputs.index(result)
+        return operands[position : position + 1]
     return op.inputs if Trait.JOINS_BRANCHES in traits else ()

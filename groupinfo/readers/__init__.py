@@ -7,6 +7,7 @@ may trust the file's structure: what a damaged one makes it raise becomes a `Mod
 import mmap
 import struct
 from dataclasses import replace
+from difflib import get_close_matches
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Protocol
 from google.protobuf.message import DecodeError, EncodeError
 
 from groupinfo.collector import collector_paused
-from groupinfo.errors import GroupInfoError, ModelError, UsageError
+from groupinfo.errors import GroupInfoError, ModelError, UsageError, did_you_mean
 from groupinfo.graph import Model
 from groupinfo.readers.detection import format_of
 from groupinfo.readers.source import Source
@@ -40,11 +41,14 @@ def read(model: str | PathLike[str] | Message, signature: str | None = None) -> 
     if not isinstance(model, str | PathLike):
         return _read(Source(_serialized(model), None, signature))
     path = Path(model)
+    if "\0" in str(path):
+        raise UsageError(f"a path cannot hold a null character: {str(path)!r:.200}")
     try:
         file = _saved_model_in(path) if path.is_dir() else path
         return replace(_read(Source(_contents(file), file, signature)), path=path)
     except OSError as error:
-        failure = ModelError(f"cannot be read: {error.strerror}")
+        hint = _nearest_to(path) if isinstance(error, FileNotFoundError) else ""
+        failure = ModelError(f"cannot be read: {error.strerror}{hint}")
         failure.file = path
         raise failure from error
     except GroupInfoError as error:
@@ -54,7 +58,9 @@ def read(model: str | PathLike[str] | Message, signature: str | None = None) -> 
 
 def _serialized(message: Message) -> bytes:
     if not hasattr(message, "SerializeToString"):
-        raise UsageError(f"a model is a path, a GraphDef or an ONNX ModelProto, not a {type(message).__name__}")
+        raise UsageError(f"a model is a path, a GraphDef or an ONNX ModelProto; got {type(message).__name__}")
+    if type(message).__name__ == "GraphProto":
+        raise UsageError("an ONNX graph does not say which operator set it uses; give the ModelProto that holds it")
     try:
         return message.SerializeToString()
     except (EncodeError, ValueError) as error:
@@ -65,9 +71,20 @@ def _saved_model_in(folder: Path) -> Path:
     for name in _SAVED_MODEL_FILES:
         if (folder / name).exists():
             return folder / name
-    models = sorted(str(path) for path in folder.iterdir() if _looks_like_model(path))
-    hint = f"; did you mean {', '.join(models[:3])}?" if models else ""
+    hint = did_you_mean([str(folder / name) for name in _models_in(folder)[:3]])
     raise ModelError(f"this folder holds no {_SAVED_MODEL_FILES[0]}{hint}")
+
+
+def _nearest_to(missing: Path) -> str:
+    names = get_close_matches(missing.name, _models_in(missing.parent))
+    return did_you_mean([str(missing.parent / name) for name in names])
+
+
+def _models_in(folder: Path) -> list[str]:
+    try:
+        return sorted(path.name for path in folder.iterdir() if _looks_like_model(path))
+    except OSError:  # They are only for a hint.
+        return []
 
 
 def _looks_like_model(path: Path) -> bool:

@@ -7,6 +7,7 @@ import pytest
 
 import groupinfo
 from sample_graphs.builders.onnx import Graph, model
+from sample_graphs.builders.tflite import ModelBuilder
 from tests.small_models import AWKWARD_NAMES, branching, fork, joining
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
@@ -41,6 +42,15 @@ def test_names_come_out_of_the_program_as_they_went_in(printed):
     analysis = groupinfo.analyze(joining([*AWKWARD_NAMES, "a.b", "a/b", "é1"]))
     expected = "".join(f"{t['name']}|{t['offset']}|{t['bytes']}|0|0\t" for t in analysis.to_dict()["tensors"])
     assert printed(TENSORS, plan=analysis) == expected
+
+
+@pytest.mark.parametrize("op_type", ["*/ #error /*", "a\n#error"])
+def test_an_operator_that_is_left_out_stays_inside_the_comment(printed, tmp_path, op_type):
+    file = ModelBuilder()
+    x = file.main.input((1, 16))
+    file.main.outputs.append(file.main.op(op_type, [x], file.main.like(x), custom=b""))
+    (tmp_path / "model.tflite").write_bytes(file.build())
+    assert printed('printf("%d", PLAN_STEP_COUNT);', plan=groupinfo.analyze(tmp_path / "model.tflite")) == "1"
 
 
 def test_interleaved_rows_have_their_stride(printed):

@@ -194,3 +194,20 @@ def test_a_graph_that_cannot_run_is_refused(build, message):
     build(net)
     with pytest.raises(ModelError, match=message):
         net.sized("y")
+
+
+def test_of_several_shapes_only_the_fixed_ones_are_known_in_advance():
+    net = Net()
+    x = net.input("x", (5, 6))
+    fixed, varying = net.op("shapes", x, net.op("nonzero", x), results=2)
+    tensors = net.sized(fixed, varying).main.tensors
+    assert (tensors[fixed].data.exact, tensors[varying].data.exact) == (True, False)
+
+
+def test_a_variable_that_is_written_through_one_of_several_views_is_state():
+    net = Net()
+    x, read, written = net.input("x", (4,)), net.weight((4,)), net.weight((4,))
+    _, handle = net.op("identity_n", read, written, results=2)
+    net.op("assign_variable", handle, x, results=0)
+    tensors = net.sized(x).main.tensors
+    assert (tensors[read].role, tensors[written].role) == (Role.CONSTANT, Role.STATE)

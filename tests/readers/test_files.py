@@ -134,8 +134,26 @@ def test_a_protobuf_past_2_gib_is_refused_unread(tmp_path):
 
 
 def test_an_object_that_is_no_message_is_refused():
-    with pytest.raises(UsageError, match="not a dict"):
+    with pytest.raises(UsageError, match="got dict"):
         read({})
+
+
+def test_a_mistyped_path_gets_the_nearest_model(tmp_path):
+    for name in ("inception.pb", "incepton.txt", "other.onnx"):
+        (tmp_path / name).touch()
+    assert _refusal(tmp_path / "incepton.pb").endswith(f"did you mean {tmp_path / 'inception.pb'}?")
+    assert _refusal(tmp_path / "nowhere" / "model.pb").endswith("No such file or directory")
+
+
+def test_a_path_that_no_file_can_have_is_refused():
+    with pytest.raises(UsageError, match="null character"):
+        read("a\0b")
+
+
+def test_an_onnx_graph_without_its_model_is_refused():
+    graph = type("GraphProto", (), {"SerializeToString": lambda _: b""})()
+    with pytest.raises(UsageError, match="give the ModelProto"):
+        read(graph)
 
 
 @pytest.fixture

@@ -175,6 +175,8 @@ def test_steps_narrow_the_view(steps, limits):
         ({"format": "gif"}, "choose png, svg, pdf"),
         ({"steps": (4, 9)}, "steps 0 to 3"),
         ({"steps": (2, 1)}, "steps 0 to 3"),
+        ({"steps": 2}, "the first and the last"),
+        ({"steps": range(3)}, "the first and the last"),
         ({"steps": (-1, 2)}, "steps 0 to 3"),
         ({"group": "joinde"}, "did you mean joined"),
     ],

@@ -65,14 +65,14 @@ def draw_peak(ax: Axes, view: View, top: int, roof: float) -> Label:
     plan, step, live = view.study.plan, view.peak, max(view.live_bytes)
     ax.plot(step, live, "o", color=palette.PEAK, markersize=4, zorder=5, clip_on=False)
     what = "peak" if live >= max((each.live_bytes for each in plan.steps), default=0) else "local peak"
-    short = f"{what} {at_least(plan)}{format_size(live)} at step {step:,}"
-    wordings = (
-        [f"{short}: {NAME} ({brief(plan.steps[step].op.type)})", f"{short}: {NAME}", short] if plan.steps else [short]
-    )
+    wordings, name = [f"{what} {at_least(plan)}{format_size(live)}"], ""
+    if plan.steps:
+        op, short = plan.steps[step].op, f"{wordings[0]} at step {step:,}"
+        wordings, name = [f"{short}: {NAME} ({brief(op.type)})", f"{short}: {NAME}", short], op.name
     nudge = len(view.steps) * 0.004
     spots = [
         Spot(step + nudge, top, view.steps.stop, roof, "left", "bottom"),
         Spot(view.steps.start - 1, top, step - nudge, roof, "right", "bottom"),
     ]
     spots.sort(key=lambda spot: spot.left - spot.right)
-    return Label(wordings, spots, plan.steps[step].op.name if plan.steps else "", SMALL, palette.PEAK)
+    return Label(wordings, spots, name, SMALL, palette.PEAK)

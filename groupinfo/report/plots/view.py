@@ -22,6 +22,8 @@ class View:
 
     @classmethod
     def of(cls, study: Study, steps: StepRange | None, group: str | None) -> "View":
+        if steps is not None and not (isinstance(steps, tuple | list) and len(steps) == 2):
+            raise UsageError(f"give the steps as the first and the last, as in (10, 40) or (10, None); got {steps!r}")
         chosen = None if group is None else find_group(study, group)
         end = max(len(study.plan.steps), 1) - 1
         first, last = steps or (_steps_around(chosen, study) if chosen else (None, None))
