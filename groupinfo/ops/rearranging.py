@@ -28,7 +28,7 @@ def _if_order_stays(node: Node) -> dict[int, int]:
 
 def _if_nothing_is_added(node: Node) -> dict[int, int]:
     x, result = node.input(), node.output()
-    return {0: 0} if x.exact and result.exact and x.nbytes == result.nbytes else {}
+    return {0: 0} if x.exact and result.exact and math.prod(shape_of(x)) == math.prod(shape_of(result)) else {}
 
 
 def _if_unpadded(node: Node) -> dict[int, int]:
@@ -48,12 +48,18 @@ def _reverse(node: Node) -> Shape:
     return node.shape()
 
 
-@operator("tile", Trait.MOVES, value=lambda node, x: np.tile(x, node.ints("multiples")), views=_if_nothing_is_added)
+def multiples_of(node: Node) -> Shape:
+    """How often a tile repeats each axis of its result."""
+    given = node.dims("multiples")
+    missing = (1,) * (len(node.shape()) - len(given))
+    return given + missing if node.attr("leading", False) else missing + given
+
+
+@operator("tile", Trait.MOVES, value=lambda node, x: np.tile(x, multiples_of(node)), views=_if_nothing_is_added)
 def _tile(node: Node) -> Shape:
-    """x; multiples."""
-    shape, multiples = node.shape(), node.dims("multiples")
-    rank = max(len(shape), len(multiples))
-    return tuple(dim * times for dim, times in zip(with_rank(shape, rank), with_rank(multiples, rank)))
+    """x; multiples, leading (too few multiples are those of the first axes and not of the last)."""
+    multiples = multiples_of(node)
+    return tuple(dim * times for dim, times in zip(with_rank(node.shape(), len(multiples)), multiples))
 
 
 @operator(

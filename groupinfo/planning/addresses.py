@@ -1,7 +1,9 @@
 """Reading a finished layout out as the places of tensors and the buffers of the arena."""
 
+from bisect import bisect_left, insort
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from heapq import heappop, heappush
 from operator import attrgetter
 from typing import Literal
 
@@ -43,21 +45,29 @@ class Addresses:
     def _runtime_scratch(self) -> Iterator[Buffer]:
         """Scratch where the runtime will put it. The layout has left a gap for it, so that is no higher."""
         lifetimes = self._draft.lifetimes
-        alive: list[Key] = []
         born = [key for key in reversed(lifetimes) if not _is_scratch(key)]
+        taken: list[tuple[int, int]] = []
+        ending: list[tuple[int, tuple[int, int]]] = []
+
+        def take(low: int, high: int, until: int) -> None:
+            insort(taken, (low, high))
+            heappush(ending, (until, (low, high)))
+
         for room in filter(_is_scratch, lifetimes):
             assert isinstance(room, Room)
             step = lifetimes[room][0]
-            while born and lifetimes[born[-1]][0] <= step:
-                alive.append(born.pop())
-            alive = [key for key in alive if lifetimes[key][1] >= step]
-            taken = [(self._offsets[key], self._end(key)) for key in alive]
+            while born and lifetimes[key := born[-1]][0] <= step:
+                take(self._offsets[key], self._end(key), lifetimes[born.pop()][1])
+            while ending and ending[0][0] < step:
+                del taken[bisect_left(taken, heappop(ending)[1])]
             for size in sorted(filter(None, self._workload.tasks[room.task].scratch), reverse=True):
                 offset = 0
-                for low, high in sorted(taken):
-                    if low < offset + size:
-                        offset = max(offset, high)
-                taken.append((offset, offset + size))
+                for low, high in taken:
+                    if low >= offset + size:
+                        break
+                    if high > offset:
+                        offset = high
+                take(offset, offset + size, step)
                 yield Buffer(self._name(room), "scratch", offset, size, step, step)
 
     def buffers(self) -> tuple[Buffer, ...]:
@@ -69,8 +79,8 @@ class Addresses:
                     found.append(Buffer(self._name(key), _kind(key), shift + low, size, *self._steps(first, last)))
         return tuple(sorted(found, key=attrgetter("first", "offset")))
 
-    def places(self, bodies: Mapping[tuple[str, int], Plan], lent: Mapping[str, str]) -> dict[str, Place]:
-        """Those inside `bodies` too. `lent` gives the caller's tensor for each that a body borrows."""
+    def places(self, bodies: Mapping[tuple[str, int], Plan]) -> dict[str, Place]:
+        """Those inside `bodies` too."""
         draft, sizes, shares = self._draft, self._workload.sizes, self._shares()
         places = {}
         for key, (first, last) in draft.lifetimes.items():
@@ -83,9 +93,6 @@ class Addresses:
             for plan in filter(None, (bodies.get((op.name, call)) for call in range(len(op.calls)))):
                 for name, place in plan.places.items():
                     places[name] = replace(place, offset=base + place.offset, first=step, last=step)
-        for inner, outer in lent.items():
-            if outer in places:
-                places[inner] = replace(places[outer], shares=("passed in as", outer))
         return places
 
     def _shares(self) -> dict[str, tuple[str, str]]:

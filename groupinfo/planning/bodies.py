@@ -1,30 +1,41 @@
 """How the body of a branch, a loop or a recursive function uses its caller's arena."""
 
+from itertools import zip_longest
+
 from groupinfo.graph import Call, Network, Op
 from groupinfo.ops import OPERATORS, Trait
+from groupinfo.planning.workload import is_fixed
 
 
-def borrowed_tensors(op: Op, call: Call, caller: Network) -> dict[str, str]:
-    """The body's inputs, and their views, that it reads where the caller has them; each with the caller's tensor.
+def borrowed_tensors(op: Op, call: Call, caller: Network, copies: bool) -> dict[str, str]:
+    """The body's inputs, and their views, that it reads in the caller's arena; each with the caller's tensor.
 
-    A loop keeps what it carries in its own results between passes. A function that starts itself again needs inputs
-    of its own, as does a body that is handed one row at a time.
+    A loop keeps what it carries in its own results. A function that starts itself again needs inputs of its own, as
+    does a body that is handed one row at a time. A runtime that `copies` arguments lends only what is captured by name.
     """
     body = call.body
     if body is None or call.function in restarted(body):
         return {}
-    borrowed = {
-        inner: outer
-        for inner, outer in zip(body.inputs, call.arguments)
-        if outer and (body.tensors[inner].footprint or 0) >= (caller.tensors[outer].footprint or 0)
-    }
+    given = [(inner, outer) for inner, outer in zip(body.inputs, call.arguments) if outer]
+    if copies:
+        return {inner: outer for inner, outer in given if inner == outer}
     loops = Trait.LOOPS in OPERATORS[op.kind].traits
+    results = op.outputs[: op.attrs.get("carried")] if loops else ()
+    borrowed = {}
+    for (inner, outer), result in zip_longest(given, results):
+        size = body.tensors[inner].footprint
+        if result is None or is_fixed(body.tensors[inner]):
+            if size == caller.tensors[outer].footprint:
+                borrowed[inner] = outer
+        elif (home := caller.tensors.get(result)) and not is_fixed(home) and (size or 0) <= (home.footprint or 0):
+            borrowed[inner] = result
     # A loop's result that is merely a view could be overwritten while the results are copied back.
     copied_back = set(body.outputs) if loops else set()
     for step in body.ops:
-        viewing = Trait.VIEW in OPERATORS[step.kind].traits and step.outputs and step.inputs[0] in borrowed
-        if viewing and step.outputs[0] and step.outputs[0] not in copied_back:
-            borrowed[step.outputs[0]] = borrowed[step.inputs[0]]
+        if Trait.VIEW in OPERATORS[step.kind].traits and step.outputs and step.inputs[0] in borrowed:
+            view, source = step.outputs[0], step.inputs[0]
+            if view and view not in copied_back and body.tensors[view].footprint == body.tensors[source].footprint:
+                borrowed[view] = borrowed[source]
     return borrowed
 
 

@@ -67,14 +67,16 @@ def side_by_side_bytes(group: Group, alignment: int) -> int:
 
 
 def _neighbours(workload: Workload, group: Group, room: Room | None) -> Link:
-    parts, refusals, offset = [], {}, 0
+    parts, refusals, offset = dict[str, Part](), {}, 0
     for member in group.members:
-        if member.tensor.name in workload.sizes:
-            parts.append(Part(member.position, member.tensor.name, offset))
-        else:
+        if (name := member.tensor.name) not in workload.sizes:
             refusals[member.position] = _outside_arena(member.tensor)
+        elif name in parts:
+            refusals[member.position] = "it is in this group twice, and can lie in only one place"
+        else:
+            parts[name] = Part(member.position, name, offset)
         offset += round_up(member.tensor.footprint or 0, workload.options.align)
-    return Link("beside", group.name, room, tuple(parts), refusals)
+    return Link("beside", group.name, room, tuple(parts.values()), refusals)
 
 
 def _outside_arena(tensor: Tensor) -> str:
@@ -138,7 +140,7 @@ def _join(workload: Workload, node: Node) -> Iterator[Link]:
         axis, refusal = 0, "the axis is only known at run time"
     rows = math.prod((result.shape or ())[:axis]) or 1
     if rows > 1 and not workload.target.strided:
-        refusal = f"axis {axis} is not outermost; zero-copy with --target npu"
+        refusal = f"axis {axis} is not outermost"
     elif rows > 1 and len(members) > _STRIDED_MEMBERS:
         refusal = f"axis {axis} is not outermost, and more than {_STRIDED_MEMBERS} members would interleave"
 

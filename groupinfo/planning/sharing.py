@@ -81,10 +81,10 @@ class Sharing:
                     reason = "it lies in another concat already, and can lie in only one place"
                 elif outer.rows != link.rows:
                     reason = "the result is itself interleaved, along another axis"
-                elif any(not isinstance(key, str) or tensors[key].shape != tensors[part.name].shape for key in views):
-                    reason = "its bytes are shared with a tensor of another shape, which cannot be interleaved"
                 elif not dense.isdisjoint(views):
                     reason = "the caller, a subgraph or a vendor operator needs it in one piece"
+                elif any(not isinstance(key, str) or tensors[key].shape != tensors[part.name].shape for key in views):
+                    reason = "its bytes are shared with a tensor of another shape, which cannot be interleaved"
                 else:
                     place = Interleaved(outer.whole, outer.column + part.offset, link.rows)
                     self.interleaved |= dict.fromkeys(views, place)

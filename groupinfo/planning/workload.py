@@ -63,11 +63,6 @@ class Workload:
     """Kept inputs that the runtime takes for dead once they are read. It would put scratch on any that lay low."""
     unknown: str | None
 
-    @property
-    def unshared_bytes(self) -> int:
-        """With bytes of its own for every tensor and scratch buffer."""
-        return sum(size for key, size in self.padded.items() if isinstance(key, str) or key.purpose is Purpose.SCRATCH)
-
     def lifetimes(self, order: Sequence[int]) -> dict[Key, Span]:
         """In order of birth. Inputs are written at step -1, and what is kept lives one step past the last."""
         first: dict[Key, int] = dict.fromkeys(self.inputs, -1)
@@ -152,11 +147,15 @@ def _runs(op: Op, tensors: Mapping[str, Tensor], target: Target) -> bool:
     return target.interprets or not op.writes or not all(tensors[name].constant for name in op.writes)
 
 
+def is_fixed(tensor: Tensor) -> bool:
+    """Whether its value is the same in every run and every pass."""
+    return tensor.constant or (tensor.data is not None and tensor.data.exact)
+
+
 def _folds(tensor: Tensor, outputs: Collection[str]) -> bool:
-    if tensor.data is None or tensor.constant:
+    if tensor.constant or not is_fixed(tensor):
         return tensor.constant
-    small = tensor.nbytes is not None and tensor.nbytes <= FOLDED_BYTES
-    return small and tensor.data.exact and tensor.name not in outputs
+    return tensor.nbytes is not None and tensor.nbytes <= FOLDED_BYTES and tensor.name not in outputs
 
 
 def _is_written(unread: str, node: Node, target: Target) -> bool:
@@ -165,7 +164,7 @@ def _is_written(unread: str, node: Node, target: Target) -> bool:
     if target.interprets:
         return True
     if op.calls:
-        return tensor.data is None and tensor.footprint is not None
+        return not is_fixed(tensor) and tensor.footprint is not None
     operator = OPERATORS[op.kind]
     optional = operator.views or Trait.ROW_WISE in operator.traits or tensor.footprint is None
     return unread == op.outputs[0] or not optional

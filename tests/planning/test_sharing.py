@@ -162,3 +162,44 @@ def test_on_an_npu_a_member_gets_its_activation_in_place():
     members = [net.op("relu", mixed(net, x)) for _ in range(2)]
     plan = planned(net, net.op("concat", *members, axis=3, name="y"), x, target="npu")
     assert (plan.arena_bytes, plan.copied_bytes["y"]) == (3 * SIZE, 0)
+
+
+def test_npu_is_only_promised_to_members_that_it_would_not_copy():
+    net = Net()
+    x = net.input("x", IMAGE)
+    narrow = net.op("reduce_max", x, axes=(3,), keep_dims=True)
+    y = net.op("concat", mixed(net, x, "returned"), narrow, mixed(net, x), axis=3, name="y")
+    returned, free, misaligned = reasons(planned(net, y, "returned"), "y")
+    assert returned.startswith("copied: axis 3 is not outermost, and the caller")
+    assert free == "copied: axis 3 is not outermost; zero-copy with --target npu"
+    assert misaligned.startswith("copied: axis 3 is not outermost, and its offset of 20 bytes")
+
+
+def test_an_interleaved_member_may_be_the_only_one_of_another_concat():
+    net = Net()
+    x = net.input("x", IMAGE)
+    alone = net.op("concat", a := mixed(net, x), axis=0)
+    y = net.op("concat", a, mixed(net, x), axis=3, name="y")
+    plan = planned(net, net.op("neg", alone), y, target="npu", keep_order=True, keep_inputs=True)
+    assert plan.places[alone].stride == plan.places[a].stride == (16, 32)
+
+
+def test_a_repeated_member_of_a_vendor_group_is_copied_and_counted():
+    net = Net()
+    x = net.input("x", IMAGE)
+    net.declare(y := net.op("trans_layout_after_slice", x, x, vendor={}, name="y"), IMAGE)
+    plan = planned(net, y, target="npu")
+    assert reasons(plan, y) == [None, "copied: it is in this group twice, and can lie in only one place"]
+    assert plan.arena_bytes == plan.no_reuse_bytes == 3 * SIZE
+
+
+def test_two_codes_in_a_byte_are_no_view_of_one():
+    net = Net()
+    y = net.op("broadcast_to", net.input("x", (1,), "int4"), shape=(2,))
+    assert planned(net, y).places[y].shares is None
+
+
+def test_no_step_needs_more_than_the_arena_where_the_runtime_rounds_less():
+    net = Net()
+    plan = planned(net, mixed(net, net.input("x", (1, 4))), target="tflm", align=64)
+    assert plan.steps[0].live_bytes == plan.arena_bytes == 64 + 16

@@ -1,6 +1,7 @@
 """What an operator's kernel does to memory: the bytes that it leaves alone, and those that it may overwrite."""
 
 import math
+import sys
 from collections.abc import Iterator, Mapping
 
 from groupinfo.graph import Shape, Unknown
@@ -60,9 +61,11 @@ def members_in_place(node: Node, places: Mapping[str, Place]) -> tuple[int, list
     for member in (node.tensors[name] for name in op.inputs if name):
         width, place = (member.nbytes or 0) // rows, places.get(member.name)
         stride = (width, row_pitch(whole, result.nbytes or 0, rows)) if rows > 1 else None
-        same = member.quantization == result.quantization and (rows > 1 or not whole.stride)
-        if place and same and (place.offset, place.stride) == (start, stride):
-            found.append((start, start + width))
+        if place and member.quantization == result.quantization:
+            if (place.offset, place.stride, member.nbytes) == (whole.offset, whole.stride, result.nbytes):
+                return 1, [(0, sys.maxsize)]  # The only member with any bytes is the result, whatever its strides.
+            if (place.offset, place.stride) == (start, stride) and (rows > 1 or not whole.stride):
+                found.append((start, start + width))
         start += width
     return (rows if found else 1), found
 

@@ -1,6 +1,6 @@
 """Ranges of the arena's bytes, and who needs them."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator, Sequence
 
 Range = tuple[int, int]
@@ -28,6 +28,24 @@ class Claims:
                 runs.append((max(start, low), claim))
         runs.append((high, claims[stop - 1]))
         starts[first:stop], claims[first:stop] = zip(*runs)
+
+
+class Spans:
+    """Ranges that may overlap each other, found by address."""
+
+    def __init__(self) -> None:
+        self._spans: list[tuple[int, int, int, str]] = []
+        self._longest = 0
+
+    def add(self, low: int, high: int, until: int, name: str) -> None:
+        insort(self._spans, (low, high, until, name))
+        self._longest = max(self._longest, high - low)
+
+    def meeting(self, low: int, high: int, step: int) -> list[str]:
+        """Those that reach into a range and are needed at this step or later. No earlier step may be asked for next."""
+        near = slice(bisect_left(self._spans, (low - self._longest,)), bisect_left(self._spans, (high,)))
+        self._spans[near] = needed = [span for span in self._spans[near] if span[2] >= step]
+        return [name for _, end, _, name in needed if end > low]
 
 
 def without(whole: Range, holes: Sequence[Range]) -> Iterator[Range]:

@@ -8,7 +8,7 @@ from groupinfo.ops import Node
 from groupinfo.planning.plan import Buffer, Plan
 from groupinfo.planning.targets import TARGETS
 from groupinfo.planning.verifier.kernels import already_there, may_overwrite, members_in_place, row_pitch
-from groupinfo.planning.verifier.ranges import NEVER, Claims, Range, without
+from groupinfo.planning.verifier.ranges import Claims, Range, Spans, without
 from groupinfo.planning.verifier.schedule import unsafe
 
 
@@ -20,7 +20,8 @@ class Replay:
         kept = (*network.outputs, *(network.inputs if plan.options.keep_inputs else ()))
         self._last |= dict.fromkeys(kept, len(plan.steps))
         self._claims = Claims()
-        self._strided: list[str] = []
+        self._strided = Spans()
+        self._step = -1
         self._spans: dict[str, Range] = {}
         """From each tensor's first byte to its last; for an interleaved one that includes the gaps."""
         for name, tensor in network.tensors.items():
@@ -41,7 +42,7 @@ class Replay:
                 self._claim(name, -1)
         for index, step in enumerate(self._plan.steps):
             node = Node(step.op, self._network.tensors)
-            self._strided = [name for name in self._strided if self._last.get(name, NEVER) >= index]
+            self._step = index
             settled = already_there(node, self._plan.places)
             for name in filter(self._spans.__contains__, step.op.writes):
                 if name not in settled:
@@ -50,17 +51,15 @@ class Replay:
             self._check_rooms(index, node, rooms.get(index, ()))
 
     def _claim(self, name: str, born: int) -> None:
-        if self._plan.places[name].stride:
-            self._strided.append(name)
-        else:
-            self._claims.claim(*self._spans[name], self._last.get(name, born), name)
+        record = self._strided.add if self._plan.places[name].stride else self._claims.claim
+        record(*self._spans[name], self._last.get(name, born), name)
 
     def _check_free(self, writer: str, name: str | None, written: Range, needed_at: int) -> None:
         until, owner = self._claims.latest(*written)
         if until >= needed_at:
             raise unsafe(f"{writer} overwrites {owner}")
-        for other in self._strided:
-            if self._last.get(other, NEVER) >= needed_at and self._meets(name, written, other):
+        for other in self._strided.meeting(*written, self._step):
+            if self._last.get(other, self._step) >= needed_at and self._meets(name, written, other):
                 raise unsafe(f"{writer} overwrites {other}")
 
     def _meets(self, name: str | None, written: Range, other: str) -> bool:
@@ -82,7 +81,7 @@ class Replay:
         changed = list(without(self._spans[name], untouched))
         for written in changed:
             self._check_free(node.op.name, name, written, needed_at=index + 1)
-        if self._strided or any(self._claims.latest(*written)[0] == index for written in changed):
+        if any(self._claims.latest(*span)[0] == index or self._strided.meeting(*span, index) for span in changed):
             self._check_own_step(node, name, changed)
 
     def _check_own_step(self, node: Node, name: str, changed: Sequence[Range]) -> None:
@@ -103,11 +102,9 @@ class Replay:
         for low, high in without((start, start + size // rows), untouched):
             if self._claims.latest(low, high + (rows - 1) * pitch)[0] >= index:
                 raise unsafe(f"{node.op.name} overwrites a tensor that is still needed")
-            for other in self._strided:
-                (begin, end), (width, step) = self._spans[other], self._plan.places[other].stride or (0, 0)
-                if begin >= high + (rows - 1) * pitch or low >= end:
-                    continue
-                column = (low - begin) % pitch
+            for other in self._strided.meeting(low, high + (rows - 1) * pitch, index):
+                width, step = self._plan.places[other].stride or (0, 0)
+                column = (low - self._spans[other][0]) % pitch
                 if step != pitch or column < width or column + high - low > pitch:
                     raise unsafe(f"{node.op.name} overwrites {other}")
 
@@ -117,9 +114,8 @@ class Replay:
             span = room.offset, room.offset + room.size
             if span[1] > plan.arena_bytes:
                 raise unsafe(f"the working room of {op.name} is outside the arena")
-            if room.kind == "body" or not self._target.side_by_side:
-                self._check_free(f"the working room of {op.name}", None, span, needed_at=index)
-                self._claims.claim(*span, index, op.name)
+            self._check_free(f"the working room of {op.name}", None, span, needed_at=index)
+            self._claims.claim(*span, index, op.name)
         if sum(self._target.scratch(node)) > sum(room.size for room in rooms if room.kind == "scratch"):
             raise unsafe(f"{op.name} has too little scratch")
         for body in (plan.bodies[op.name, position] for position, call in enumerate(op.calls) if call.body):

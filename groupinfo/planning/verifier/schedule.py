@@ -1,9 +1,11 @@
 """Whether a plan runs every operator in time, and has a place for every tensor that needs one."""
 
+from collections.abc import Sequence
+
 from groupinfo.errors import UnsafePlanError
 from groupinfo.graph import Network, Role
 from groupinfo.ops import OPERATORS, Trait
-from groupinfo.planning.plan import Plan
+from groupinfo.planning.plan import Plan, Step
 
 
 def unsafe(fault: str) -> UnsafePlanError:
@@ -34,13 +36,10 @@ def check_order(network: Network, plan: Plan) -> None:
             made[name] = over[op.name]
 
 
-def check_places(network: Network, plan: Plan, is_body: bool) -> None:
-    borrowed = set(network.inputs if is_body else ())
-    for op in network.ops if borrowed else ():
-        if Trait.VIEW in OPERATORS[op.kind].traits and op.inputs[0] in borrowed:
-            borrowed.update(op.writes)
-    needed = {name for step in plan.steps for name in step.op.reads}.union(network.outputs)
-    for name in sorted(needed - plan.places.keys() - borrowed):
+def check_places(network: Network, steps: Sequence[Step], plan: Plan) -> None:
+    """`plan` is that of the whole model, which also places what a body borrows."""
+    needed = {name for step in steps for name in step.op.reads}.union(network.outputs)
+    for name in sorted(needed - plan.places.keys()):
         tensor = network.tensors.get(name)
         if tensor is None or tensor.role is not Role.ACTIVATION:
             continue

@@ -1,0 +1,68 @@
+"""Where the body of a branch or a loop finds its inputs."""
+
+from dataclasses import replace
+
+import pytest
+
+from groupinfo.errors import UnsafePlanError
+from groupinfo.graph import Call
+from groupinfo.planning import PlanOptions, plan_memory
+from groupinfo.planning.verifier import verify
+from tests.networks import Net
+
+SHAPE = (64, 64)
+
+
+def flipping(net, name="body"):
+    body = Net(name)
+    return net.define(body, body.op("reverse", body.input("v"), axes=(0,)))
+
+
+def looped(net, first):
+    condition = Net("condition")
+    largest = condition.op("reduce_max", condition.input("v"), axes=(0, 1))
+    test = net.define(condition, condition.op("less", largest, condition.input("limit")))
+    body = Net("body")
+    step = net.define(body, body.op("add", body.input("v"), body.input("limit")))
+    arguments = (first, net.input("limit", ()))
+    return net.op("while", calls=[Call(test, arguments), Call(step, arguments)], name="loop")
+
+
+@pytest.mark.parametrize("constant", [False, True])
+def test_a_loop_carries_values_in_its_results_and_leaves_the_first_ones_alone(constant):
+    net = Net()
+    first = net.weight(SHAPE) if constant else net.input("x", SHAPE)
+    places = plan_memory(net.sized(looped(net, first), first)).places
+    assert places["loop/body/v"].offset == places["loop/condition/v"].offset == places["loop"].offset
+    assert places["loop/body/limit"].offset == places["limit"].offset
+
+
+def nested_branches():
+    net, outer = Net(), Net("outer")
+    inner = outer.branch(
+        outer.input("which"), [flipping(outer, "a"), flipping(outer, "b")], outer.input("v"), name="in"
+    )
+    which, function = net.input("which", (), "bool"), net.define(outer, inner)
+    return net.sized(net.branch(which, [function, function], which, net.input("x", SHAPE), name="out"))
+
+
+def test_what_a_body_borrows_it_can_lend_on():
+    places = plan_memory(nested_branches()).places
+    assert places["out/outer_0/in/a/v"].offset == places["x"].offset
+
+
+def test_the_verifier_misses_no_borrowed_tensor():
+    plan = plan_memory(model := nested_branches())
+    places = {name: place for name, place in plan.places.items() if name != "out/outer_0/in/a/v"}
+    with pytest.raises(UnsafePlanError, match="has no place"):
+        verify(model.main, replace(plan, places=places))
+
+
+@pytest.mark.parametrize("target", ["generic", "tflm"])
+def test_a_tensor_that_is_captured_by_name_has_one_place(target):
+    net, body = Net(), Net("body")
+    net.functions["body"] = replace(body.network(body.op("neg", body.input("x"), name="y")), scoped=False)
+    result = net.op("branch", net.input("which", (), "bool"), calls=[Call("body", (net.input("x", SHAPE),))])
+    plan = plan_memory(net.sized(result, "x"), PlanOptions(target))
+    assert plan.places["x"].shares is None
+    assert plan.arena_bytes == 16 + 3 * 64 * 64 * 4
