@@ -68,7 +68,3 @@ def run() -> None:
         costs = side_by_side(*(analyze(path, {}) for path in paths))
         sizes = [f"{path.with_suffix('.data').stat().st_size:,} bytes" for path in paths]
         print_table(["external weights", "time", "memory"], ([size, *cost.cells()] for size, cost in zip(sizes, costs)))
-
-
-if __name__ == "__main__":
-    run()

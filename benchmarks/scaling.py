@@ -32,12 +32,7 @@ def _large_files(folder):
     }
     for name, build in files.items():
         (cost,) = side_by_side(_analyze(folder / name, build()), runs=3)
-        yield (
-            name,
-            f"{(folder / name).stat().st_size / 1e6:,.0f} MB",
-            f"{cost.seconds:.2f} s",
-            f"{cost.mebibytes:.0f} MiB",
-        )
+        yield name, f"{(folder / name).stat().st_size / 1e6:,.0f} MB", *cost.cells()
 
 
 def run() -> None:

@@ -89,10 +89,9 @@ def _unbound(dim: int, named: Mapping[str, int]) -> bool:
 
 
 def _needs_shape(tensor: Tensor) -> bool:
-    # No shape would give a string or a list a size.
-    return tensor.dtype not in ("string", "variant", "resource") and (
-        tensor.shape is None or not is_bounded(tensor.shape)
-    )
+    if tensor.dtype in ("string", "variant", "resource"):  # No shape would give these a size.
+        return False
+    return tensor.shape is None or not is_bounded(tensor.shape)
 
 
 def _listed(names: list[str]) -> str:
@@ -129,9 +128,7 @@ def _open_inputs(inputs: list[Tensor]) -> OpenInputsError:
         if tensor.shape is not None and all(dim.name for dim in unknown):
             dims |= {f"{dim.name}=N": None for dim in unknown}
         else:
-            pattern = (
-                ["DIMS"] if tensor.shape is None else ["N" if isinstance(d, Open) else str(d) for d in tensor.shape]
-            )
-            shapes.append(f"{tensor.name}={','.join(pattern)}")
+            pattern = ",".join("N" if isinstance(dim, Open) else str(dim) for dim in tensor.shape or ())
+            shapes.append(f"{tensor.name}={pattern or 'DIMS'}")
     listing = "".join(f"\n  {tensor.name}  {tensor.dtype}  {format_shape(tensor.shape)}" for tensor in inputs)
     return OpenInputsError(f"these inputs need a shape:{listing}", {"--shape": shapes, "--dim": list(dims)})

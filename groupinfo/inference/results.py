@@ -53,7 +53,7 @@ class Results:
         else:  # A branch or a loop writes every result, whatever it holds.
             role, data = Role.ACTIVATION if like.constant and self._node.op.calls else like.role, like.data
         quantization = declared.quantization or like.quantization
-        tensor = Tensor(name, dtype, shape, role, data, quantization, None, like.items, False, declared.origin)
+        tensor = Tensor(name, dtype, shape, role, data, quantization, items=like.items, origin=declared.origin)
         if like.items is None and tensor.exact and (data is None or data.exact):
             return tensor
         unknown = found if isinstance(found, Unknown) else None
@@ -88,7 +88,9 @@ class Results:
             return tensors[parameter].dtype
         if choices := self._operator.dtype:
             choice = choices[index] if index < len(choices) else choices[-1]
-            return choice if isinstance(choice, str) else self._node.input(choice).dtype if op.inputs else None
+            if isinstance(choice, str):
+                return choice
+            return self._node.input(choice).dtype if op.inputs else None
         if name in self._facts.shapes and op.reads and (dtype := tensors[op.reads[0]].dtype):
             self._facts.assumptions[f"{name} is {dtype}, like its operator's first input (--dtype changes that)"] = None
         return dtype

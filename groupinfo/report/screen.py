@@ -61,8 +61,8 @@ class Screen:
         if not rows:
             return
         names = [cell for row in rows for cell in row if isinstance(cell, Name)]
-        fixed = [_width(column) for column in zip(*rows, *[header] * bool(header))]
-        beside = [width for width, column in zip(fixed, zip(*rows)) if not any(isinstance(c, Name) for c in column)]
+        columns = zip(header, *rows) if header else zip(*rows)
+        beside = [_width(column) for column in columns if not any(isinstance(cell, Name) for cell in column)]
         room = WIDTH - _INDENT - sum(beside) - _GUTTER * (len(align) - 1) - max((n.indent for n in names), default=0)
         short = shorten((name.text for name in names), max(room, _NARROWEST_NAME))
 
@@ -112,4 +112,4 @@ class Screen:
 
 
 def _width(column: Sequence[Cell]) -> int:
-    return max((cell_len(printable(str(cell))) for cell in column if not isinstance(cell, Name)), default=0)
+    return max(cell_len(printable(str(cell))) for cell in column)

@@ -61,7 +61,7 @@ class Table:
 
     def text(self) -> str:
         """Names are whole, and long ones come last. Padded here, as rich takes a minute over 100,000 rows."""
-        columns = []
+        short_columns, long_columns = list[list[str]](), list[list[str]]()
         for column, kind in self.columns.items():
             values = self.values(column)
             if column in _USUAL and all(value is _USUAL[column] for value in values):
@@ -71,8 +71,8 @@ class Table:
             widest = min(max(widths), _WIDEST_PADDING)
             pad = str.rjust if kind == NUMBER else str.ljust
             padded = [pad(cell, widest + len(cell) - width) for cell, width in zip(cells, widths)]
-            columns.append((widest > _LONG, padded))
-        rows = zip(*(cells for _, cells in sorted(columns, key=lambda column: column[0])))
+            (long_columns if widest > _LONG else short_columns).append(padded)
+        rows = zip(*short_columns, *long_columns)
         return "".join("  ".join(row).rstrip() + "\n" for row in rows)
 
 
@@ -81,7 +81,7 @@ def _csv_cell(value: object) -> object:
         return printable(json.dumps(value, ensure_ascii=False))
     if isinstance(value, str):
         # A spreadsheet takes the apostrophe to mean that the cell is no formula.
-        return "'" * value.lstrip().startswith(_FORMULA_STARTS) + printable(value)
+        return f"'{printable(value)}" if value.lstrip().startswith(_FORMULA_STARTS) else printable(value)
     return value
 
 

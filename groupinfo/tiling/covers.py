@@ -76,12 +76,12 @@ def _spans_to(survey: Survey, end: int, caps: Array, mac_bytes: Array) -> Iterat
     if not starts:
         return
     # A stretch ends with its results whole, and is of no use under a cap that all its steps meet as they are.
-    open_ = (caps >= survey.carried[end]) & (caps < max(survey.loads[first:end]))
-    for method in _usual_methods(survey, range(first, end)) if open_.any() else ():
+    useful = (caps >= survey.carried[end]) & (caps < max(survey.loads[first:end]))
+    for method in _usual_methods(survey, range(first, end)) if useful.any() else ():
         strips = Strips(survey, end, method)
         found = list(estimates(strips, strips.edges(_MOST_STRIPS), starts))
         costs = np.full((len(found), len(caps)), np.inf)
-        costs[:, open_] = lowest_costs(found, caps[open_], mac_bytes[open_])
+        costs[:, useful] = lowest_costs(found, caps[useful], mac_bytes[useful])
         yield from (((estimate.start, end, method), row) for estimate, row in zip(found, costs))
 
 

@@ -80,7 +80,8 @@ def _path(costs: Array, combine: np.ufunc = np.add) -> tuple[list[int], list[int
     path = [len(costs) - 1]
     while path[-1]:
         path.append(before[path[-1]])
-    return path[:0:-1], path[-2::-1]
+    path.reverse()
+    return path[:-1], path[1:]
 
 
 def refined(survey: Survey, task: Task) -> Task:

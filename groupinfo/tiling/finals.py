@@ -40,11 +40,8 @@ class Trial(NamedTuple):
 
 class Finals:
     def __init__(self, model: Model, survey: Survey, progress: Callable[[int, int], None]) -> None:
-        self._survey, self._untiled, self._progress = (
-            survey,
-            Trial((), model, survey.plan, (), survey.macs, 0),
-            progress,
-        )
+        self._survey, self._progress = survey, progress
+        self._untiled = Trial((), model, survey.plan, (), survey.macs, 0)
         self._cut, self._refined = cache(partial(best_cut, survey)), cache(partial(refined, survey))
         self._trials: dict[object, Trial] = {(): self._untiled}
         self._planned = 0
@@ -126,6 +123,7 @@ class Finals:
 def _varied(covers: Sequence[Cover], price: float) -> Iterator[Cover]:
     seen: Counter[tuple[tuple[int, int], ...]] = Counter()
     for cover in sorted((cover for cover in covers if cover.price == price), key=lambda cover: cover.cap + cover.cost):
-        seen[spans := tuple((task.start, task.end) for task in cover.tasks)] += 1
+        spans = tuple((task.start, task.end) for task in cover.tasks)
+        seen[spans] += 1
         if seen[spans] <= _ALIKE:
             yield cover

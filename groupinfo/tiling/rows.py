@@ -1,5 +1,6 @@
 """Ranges of rows. Their ends may be arrays, so that the search works out every possible strip at once."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,10 @@ class Rows(NamedTuple):
         keep = condition & self.some
         return Rows(np.where(keep, self.lo, _FAR)[()], np.where(keep, self.hi, -_FAR)[()])
 
+    def tidied(self) -> "Rows":
+        """With `NO_ROWS` for whatever has become empty."""
+        return self.only_if(True)
+
     def differs(self, other: "Rows") -> Any:
         return (self.lo != other.lo) | (self.hi != other.hi)
 
@@ -34,20 +39,20 @@ class Rows(NamedTuple):
         return Rows(np.minimum(self.lo, other.lo), np.maximum(self.hi, other.hi))
 
     def within(self, lo: Any, hi: Any) -> "Rows":
-        return Rows(np.maximum(self.lo, lo), np.minimum(self.hi, hi)).only_if(True)
+        return Rows(np.maximum(self.lo, lo), np.minimum(self.hi, hi)).tidied()
 
     def shifted(self, distance: int) -> "Rows":
-        return Rows(self.lo + distance, self.hi + distance).only_if(True)
+        return Rows(self.lo + distance, self.hi + distance).tidied()
 
     def from_multiple(self, period: int, origin: int = 0) -> "Rows":
         """Extended to begin a whole number of periods after `origin`."""
-        return Rows(self.lo - (self.lo - origin) % period, self.hi).only_if(True)
+        return Rows(self.lo - (self.lo - origin) % period, self.hi).tidied()
 
     def without(self, other: "Rows") -> "Rows":
         """What is left if `other` covers one end. A hole in the middle is not taken out."""
         lo = np.where((other.lo <= self.lo) & (self.lo < other.hi), other.hi, self.lo)
         hi = np.where((other.lo < self.hi) & (self.hi <= other.hi), other.lo, self.hi)
-        return Rows(lo, hi).only_if(True)
+        return Rows(lo, hi).tidied()
 
 
 NO_ROWS = Rows(_FAR, -_FAR)
@@ -68,4 +73,4 @@ class RowLayout(NamedTuple):
 
     def period(self, alignment: int) -> int:
         """Every how many rows one starts at an aligned offset."""
-        return alignment // int(np.gcd(alignment, self.row_bytes))
+        return alignment // math.gcd(alignment, self.row_bytes)

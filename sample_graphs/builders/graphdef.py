@@ -77,7 +77,7 @@ class Graph:
         self.message.node.add(name=name, op=op, input=inputs, attr=stored)
         return name
 
-    def placeholder(self, name: str, shape: Sequence[int] | None, dtype: str = "float32") -> str:
+    def placeholder(self, name: str | None, shape: Sequence[int] | None, dtype: str = "float32") -> str:
         return self.node("Placeholder", name=name, dtype=Type(dtype), shape=Dims(shape))
 
     def constant(self, values: ArrayLike, dtype: str = "int32", name: str | None = None) -> str:

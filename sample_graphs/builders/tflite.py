@@ -81,9 +81,8 @@ class Graph:
         rng, channels = self.model.rng, shape[axis]
         spread = math.sqrt(channels / math.prod(shape))
         if x.scale is None:
-            return self.constant(rng.normal(0, spread, shape), x.dtype), self.constant(
-                rng.normal(0, 0.1, channels), x.dtype
-            )
+            weights = self.constant(rng.normal(0, spread, shape), x.dtype)
+            return weights, self.constant(rng.normal(0, 0.1, channels), x.dtype)
         scales = spread / 64 * rng.uniform(0.8, 1.2, channels if per_channel else 1)
         weights = self.constant(rng.integers(-127, 128, shape), "int8", scale=scales, axis=axis)
         bias_type = "int64" if x.dtype == "int16" else "int32"

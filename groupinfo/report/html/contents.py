@@ -68,13 +68,18 @@ def _layout(study: Study) -> Record:
 def _table(table: Table) -> Record:
     """Text columns that are empty throughout are left out."""
     kinds = {column: kind for column, kind in table.columns.items() if kind != TEXT or any(table.values(column))}
-    cells = ([text_cell(v) if isinstance(v, str | list) else v for v in table.values(c)] for c in kinds)
+    cells = (map(_cell, table.values(column)) for column in kinds)
     return {
         "columns": [
             (column, "word" if column == "shape" else _COLUMN_KINDS.get(kind, "text")) for column, kind in kinds.items()
         ],
         "rows": list(zip(*cells)),
     }
+
+
+def _cell(value: object) -> object:
+    """Numbers and flags stay what they are, so that the page can sort by them."""
+    return text_cell(value) if isinstance(value, str | list) else value
 
 
 def _sharing(study: Study) -> dict[str, str]:

@@ -89,7 +89,8 @@ def _columns(study: Study, group: Group) -> dict[str, list[_Box]]:
     tensors, verdicts = study.model.all_tensors(), study.plan.verdicts[group.name]
 
     def box(tensor: Tensor, paint: Paint = palette.QUIET, sources: Sequence[str] = ()) -> _Box:
-        origin = producers[tensor.name].type if tensor.name in producers else "constant" if tensor.constant else "input"
+        unwritten = "constant" if tensor.constant else "input"
+        origin = producers[tensor.name].type if tensor.name in producers else unwritten
         amount = tensor_size(tensor)
         both = f"{NAME}\n{brief(origin, 22)} · {amount}"
         wordings = [f"{both}\n{type_and_shape(tensor)}", both, f"{NAME}\n{amount}", NAME, amount]

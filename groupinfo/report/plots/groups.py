@@ -124,18 +124,22 @@ def _captions(view: View, shown: int, rows: int) -> tuple[str, str]:
     plan = view.study.plan
     target = plan_flags(plan)
     if group := view.group:
-        facts = brief(group.name, 60), size(group.nbytes, group.exact), _copying(group, plan), target
-        return "the members of one group", " · ".join(facts) + f" · the first {shown} are shown" * (shown < rows)
+        facts = [brief(group.name, 60), size(group.nbytes, group.exact), _copying(group, plan), target]
+        if shown < rows:
+            facts.append(f"the first {shown} are shown")
+        return "the members of one group", " · ".join(facts)
     groups = [group for group in view.groups() if group.result]
-    where = f" in steps {view.steps[0]} to {view.steps[-1]}" * view.zoomed
-    notes = [target, *[f"the {shown} largest are shown"] * (shown < len(groups))]
+    where = f" in steps {view.steps[0]} to {view.steps[-1]}" if view.zoomed else ""
+    notes = [target]
+    if shown < len(groups):
+        notes.append(f"the {shown} largest are shown")
     if arithmetic := sum(group.shape_arithmetic for group in view.study.groups):
         notes.append(f"left out: {count(arithmetic, 'group')} of shape arithmetic")
     if not groups:
         return f"no group gathers data{where}", " · ".join(notes)
     copied = sum(plan.copied_bytes[group.name] for group in groups)
-    least = "at least " * any(group.nbytes is None for group in groups)
-    claim = (
-        f"{count(len(groups), 'group')}{where}, {least + format_size(copied) if copied or least else 'nothing'} copied"
-    )
-    return claim, " · ".join(notes)
+    if any(group.nbytes is None for group in groups):
+        amount = f"at least {format_size(copied)}"
+    else:
+        amount = format_size(copied) if copied else "nothing"
+    return f"{count(len(groups), 'group')}{where}, {amount} copied", " · ".join(notes)
