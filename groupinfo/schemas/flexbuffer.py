@@ -1,4 +1,4 @@
-"""The flat FlexBuffers map in which a custom operator keeps its attributes. No offset or count is trusted."""
+"""The flat FlexBuffers in which a custom operator keeps its attributes. No offset or count is trusted."""
 
 from typing import Any
 
@@ -20,12 +20,42 @@ def read_map(data: bytes) -> dict[str, Any] | None:
         return None
     buffer = Buffer(data)
     try:
-        start, width = _follow(buffer, len(data) - 2 - data[-1], data[-1]), 1 << (data[-2] & 3)
+        start, width = _root(buffer)
         keys, key_width = _follow(buffer, start - 3 * width, width), _scalar(buffer, _UINT, start - 2 * width, width)
         values = _mixed(buffer, start, width, nested=False)
         return {_key(buffer, keys + index * key_width, key_width): value for index, value in enumerate(values)}
     except ModelError:
         return None
+
+
+def read_strings(data: bytes) -> list[bytes]:
+    """The entries of a vector of strings, undecoded. Empty if the bytes hold anything else."""
+    if len(data) < 3 or data[-2] >> 2 != _VECTOR:
+        return []
+    buffer = Buffer(data)
+    try:
+        start, width = _root(buffer)
+        return [
+            _bytes(buffer, _follow(buffer, start + index * width, width), 1 << (packed & 3))
+            for index, packed in enumerate(_types(buffer, start, width))
+        ]
+    except ModelError:
+        return []
+
+
+def _root(buffer: Buffer) -> tuple[int, int]:
+    """Where the outermost map or vector starts, and the width of its slots."""
+    packed, width = buffer.data[-2], buffer.data[-1]
+    return _follow(buffer, len(buffer.data) - 2 - width, width), 1 << (packed & 3)
+
+
+def _bytes(buffer: Buffer, start: int, width: int) -> bytes:
+    return bytes(buffer.unpack("s", start, _scalar(buffer, _UINT, start - width, width))[0])
+
+
+def _types(buffer: Buffer, start: int, width: int) -> tuple[int, ...]:
+    count = _scalar(buffer, _UINT, start - width, width)
+    return buffer.unpack("B", start + count * width, count)
 
 
 def _scalar(buffer: Buffer, kind: int, position: int, width: int) -> Any:
@@ -45,8 +75,7 @@ def _key(buffer: Buffer, position: int, width: int) -> str:
 
 
 def _mixed(buffer: Buffer, start: int, width: int, nested: bool) -> tuple[Any, ...]:
-    count = _scalar(buffer, _UINT, start - width, width)
-    types = buffer.unpack("B", start + count * width, count)
+    types = _types(buffer, start, width)
     return tuple(_value(buffer, start + index * width, width, packed, nested) for index, packed in enumerate(types))
 
 
@@ -60,7 +89,7 @@ def _value(buffer: Buffer, position: int, slot_width: int, packed: int, nested: 
     if kind in _INDIRECT:
         return _scalar(buffer, _INDIRECT[kind], start, width)
     if kind in (_STRING, _BLOB):
-        (raw,) = buffer.unpack("s", start, _scalar(buffer, _UINT, start - width, width))
+        raw = _bytes(buffer, start, width)
         return raw.decode(errors="replace") if kind == _STRING else raw
     if nested or kind not in (_VECTOR, *_TYPED_VECTORS, *_FIXED_VECTORS):
         raise ModelError("not a flat map")

@@ -97,3 +97,22 @@ def test_every_signature_survives(tmp_path):
         np.testing.assert_array_equal(after, before)
         model = sized(data, signature=key)
         assert model.main.tensors[model.aliases["y"]].shape == before.shape
+
+
+def scanned(x):
+    return tf.scan(lambda total, row: tf.tanh(total + row), x[0])
+
+
+def warped(x):
+    patches = tf.image.extract_patches(x, [1, 3, 3, 1], [1, 2, 2, 1], [1, 1, 1, 1], "VALID")
+    return tf.math.erf(tf.roll(patches, 1, 1)), tf.linalg.band_part(x, 1, 0), tf.linalg.qr(x)[1]
+
+
+@pytest.mark.parametrize("function", [scanned, warped])
+def test_select_tf_operators_are_sized_by_their_rules(function):
+    supported = tf.lite.TargetSpec([tf.lite.OpsSet.TFLITE_BUILTINS, tf.lite.OpsSet.SELECT_TF_OPS])
+    data = convert(function, (1, None, 7, 4), target_spec=supported, _experimental_lower_tensor_list_ops=False)
+    main = sized(data, shapes={"x": (1, 9, 7, 4)}).main
+    assert any(op.type.startswith("Flex") for op in main.ops)
+    real = [tuple(result.shape) for result in tf.nest.flatten(function(tf.zeros((1, 9, 7, 4))))]
+    assert sorted(main.tensors[name].shape for name in main.outputs) == sorted(real)

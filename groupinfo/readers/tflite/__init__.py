@@ -146,6 +146,11 @@ class _File:
             raw = fields["custom_options"] or outside_contents(table, fields) or b""
             self._custom_bytes += len(raw)  # Many operators may point at the same ones.
             limits.check_limit(self._custom_bytes, 16 * len(table.buffer.data), "bytes of custom options")
+            if op_type.startswith("Flex"):
+                from groupinfo.readers.tflite.flex import translate_flex
+
+                if known := translate_flex(bytes(raw), *(len(fields[end] or ()) for end in _ENDS)):
+                    return op_type, known
             return op_type, translate_custom(op_type, bytes(raw))
         layout, stored = schema.OPTIONS.get(op_type, ()), schema.options_of(op_type, fields)
         options = stored.read(layout) if stored and layout else defaults(layout)
