@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+import operator
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
@@ -17,8 +18,7 @@ from groupinfo.exporters.output import atomic_output
 from groupinfo.exporters.receipt import exported
 from groupinfo.graph import Model
 from groupinfo.groups import find_groups
-from groupinfo.inference import Bindings
-from groupinfo.loading import ModelLike, blaming, listed, sized
+from groupinfo.loading import ModelLike, Shapes, Types, bindings_of, blaming, listed, sized
 from groupinfo.planning import PlanOptions
 from groupinfo.report import tables
 from groupinfo.report.comparison import Comparison
@@ -42,10 +42,10 @@ _NOTEBOOK_DPI = 100
 
 def analyze(
     model: ModelLike,
-    shapes: Mapping[str, Sequence[int]] | None = None,
+    shapes: Shapes | None = None,
     *,
     dims: Mapping[str, int] | None = None,
-    dtypes: Mapping[str, str] | None = None,
+    dtypes: Types | None = None,
     outputs: str | Sequence[str] = (),
     signature: str | None = None,
     group_ops: str | Sequence[str] = (),
@@ -63,9 +63,9 @@ def analyze(
 
     Args:
         model: a path, a `GraphDef` or ONNX `ModelProto`, or a graph from `groupinfo.load`.
-        shapes: the shapes of inputs or other tensors, as in `{"x": (1, 224, 224, 3)}`.
+        shapes: the shapes of inputs or other tensors, as in `{"x": (1, 224, 224, 3)}` or `{"x": "1x224x224x3"}`.
         dims: the values of named dimensions, as in `{"batch": 8}`.
-        dtypes: numpy's names for the types that the file does not give.
+        dtypes: numpy's types, or their names, where the file gives none.
         outputs: keep only what these tensors need.
         signature: the entry point of a SavedModel or a `.tflite`.
         group_ops: further operator types that form groups.
@@ -83,9 +83,9 @@ def analyze(
     Raises:
         GroupInfoError: the model cannot be read, or an argument does not fit it.
     """
-    options = PlanOptions(target, overlap, keep_order, keep_inputs, align)
+    options = PlanOptions(target, bool(overlap), bool(keep_order), bool(keep_inputs), operator.index(align))
     budget = None if budget is None else parse_size(str(budget))
-    inferred = sized(model, Bindings(shapes or {}, dims or {}, dtypes or {}, listed(outputs)), signature)
+    inferred = sized(model, bindings_of(shapes, dims, dtypes, outputs), signature)
     if progress and len(inferred.main.ops) > _SLOW_OPERATORS:
         progress("planning", 0, 0)
     with blaming(inferred.path):
@@ -190,6 +190,8 @@ class Analysis:
 
     def diff(self, new: Analysis) -> Comparison:
         """Before, after and change from this analysis to `new`, for the totals and the groups."""
+        if not isinstance(new, Analysis):
+            raise UsageError("an analysis is compared with another: old.diff(groupinfo.analyze(new))")
         return Comparison(self.study, new.study)
 
     def plot(
@@ -232,6 +234,9 @@ class Analysis:
         with blaming(self.study.model.path):
             report = export(self.study, Path(path), self._options, self._progress)
         return exported(self.study, Path(path), report)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_progress": None}  # A callback belongs to the process that gave it.
 
     def __repr__(self) -> str:
         return self.summary().text()

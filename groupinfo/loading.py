@@ -2,29 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, cast
+from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast
+
+import numpy as np
 
 from groupinfo.errors import GroupInfoError, OpenInputsError, UsageError
 from groupinfo.graph import Model
 from groupinfo.inference import Bindings, infer
 from groupinfo.readers import Message, read
+from groupinfo.units import parse_shape
 
 if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
     from groupinfo.graph.networkx_graph import Graph
 
+_T = TypeVar("_T")
 ModelLike: TypeAlias = "str | PathLike[str] | Message | Graph"
+Shapes: TypeAlias = Mapping[str, Sequence[int] | str]
+Types: TypeAlias = "Mapping[str, DTypeLike]"
 
 
 def load(
     model: ModelLike,
-    shapes: Mapping[str, Sequence[int]] | None = None,
+    shapes: Shapes | None = None,
     *,
     dims: Mapping[str, int] | None = None,
-    dtypes: Mapping[str, str] | None = None,
+    dtypes: Types | None = None,
     outputs: str | Sequence[str] = (),
     signature: str | None = None,
 ) -> Graph:
@@ -35,7 +43,31 @@ def load(
     """
     from groupinfo.graph.networkx_graph import to_networkx
 
-    return to_networkx(sized(model, Bindings(shapes or {}, dims or {}, dtypes or {}, listed(outputs)), signature))
+    return to_networkx(sized(model, bindings_of(shapes, dims, dtypes, outputs), signature))
+
+
+def bindings_of(
+    shapes: Shapes | None, dims: Mapping[str, int] | None, dtypes: Types | None, outputs: str | Sequence[str]
+) -> Bindings:
+    """A caller's arguments, in any of their spellings. They are copied, since a graph remembers them."""
+    return Bindings(
+        {name: _shape(name, shape) for name, shape in _by_name("shapes", shapes).items()},
+        _by_name("dims", dims),
+        {name: t if isinstance(t, str) else np.dtype(t).name for name, t in _by_name("dtypes", dtypes).items()},
+        listed(outputs),
+    )
+
+
+def _by_name(argument: str, given: Mapping[str, _T] | None) -> dict[str, _T]:
+    if given is not None and not (isinstance(given, Mapping) and all(isinstance(name, str) for name in given)):
+        raise UsageError(f"{argument} must be a dictionary whose keys are names; got {given!r:.80}")
+    return dict(given or {})
+
+
+def _shape(name: str, shape: Sequence[int] | str) -> tuple[int, ...]:
+    if not isinstance(shape, Iterable):
+        raise UsageError(f"{name}: a shape is a sequence of dimensions, as in (1, 224, 224, 3); got {shape!r}")
+    return parse_shape(shape) if isinstance(shape, str) else tuple(shape)
 
 
 def sized(model: ModelLike, bindings: Bindings, signature: str | None = None) -> Model:

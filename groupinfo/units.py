@@ -1,4 +1,4 @@
-"""Byte sizes as people write and read them."""
+"""Byte sizes and shapes as people write and read them."""
 
 import re
 from decimal import Decimal
@@ -6,6 +6,23 @@ from decimal import Decimal
 from groupinfo.errors import UsageError
 
 _SIZE = re.compile(r"\s*(\d[\d_]*(?:\.\d+)?|\.\d+)\s*(?:([kmgt])(i?)b|b)?\s*", re.IGNORECASE | re.ASCII)
+_NUMBER = re.compile(r"\s*\d{1,30}\s*", re.ASCII)
+
+
+def parse_dim(text: str) -> int:
+    if not _NUMBER.fullmatch(text):
+        raise UsageError(f"{text.strip()!r} is not a dimension; put a whole number, 0 or more, in its place")
+    return int(text)
+
+
+def parse_shape(text: str) -> tuple[int, ...]:
+    """`1,224,224,3`, `1x224x224x3` or `[1, 224, 224, 3]`; `[]` is a scalar."""
+    text = text.strip()
+    if text[:1] + text[-1:] in ("[]", "()"):
+        text = text[1:-1].strip().removesuffix(",")
+        if not text:
+            return ()
+    return tuple(map(parse_dim, re.split("[,xX]", text)))
 
 
 def parse_size(text: str) -> int:

@@ -12,7 +12,7 @@ from groupinfo import exporters
 from groupinfo.cli.failures import OVER_BUDGET, Program
 from groupinfo.cli.options import analysis_options, dim_option, output_option, shape_option, step_range
 from groupinfo.cli.terminal import progress_bar, show, write
-from groupinfo.errors import OpenInputsError
+from groupinfo.errors import OpenInputsError, UsageError
 
 
 @click.group("groupinfo", cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
@@ -135,6 +135,12 @@ def diff(old: str, new: str, as_json: bool, **options: Any) -> None:
             # Files of one kind probably share their inputs' names, and then one option serves both.
             if side == "new" or Path(old).suffix != Path(new).suffix:
                 error.options = {f"--{side}{flag[1:]}": values for flag, values in error.options.items()}
+            raise
+        except UsageError as error:
+            if any(name in str(error) for name in (*options["shapes"], *options["dims"])):
+                raise UsageError(
+                    f"{error}\nFor one model only, use --old-shape, --new-shape, --old-dim or --new-dim."
+                ) from error
             raise
 
     before, after = analysed(old, "old"), analysed(new, "new")

@@ -60,5 +60,6 @@ class Program(click.Group):
 
 def _command_to_paste(words: list[str], error: OpenInputsError) -> str:
     missing = [word for option, values in error.options.items() for value in values for word in (option, value)]
-    blanks = "N and DIMS" if any(word.endswith("=DIMS") for word in missing) else "N"
+    whole = [value.endswith("=DIMS") for values in error.options.values() for value in values]
+    blanks = "N" if not any(whole) else f"{'' if all(whole) else 'N and '}DIMS (as in 1,224,224,3, or [] for a scalar)"
     return f"Put your sizes in place of each {blanks}, and run:\n  {shlex.join([*words, *missing])}"

@@ -8,27 +8,10 @@ from typing import Any
 import click
 
 from groupinfo.errors import UsageError
-from groupinfo.units import parse_size
+from groupinfo.units import parse_dim, parse_shape, parse_size
 
 _Command = Callable[..., Any]
 _Decorator = Callable[[_Command], _Command]
-_NUMBER = re.compile(r"\s*\d{1,30}\s*", re.ASCII)
-
-
-def _dim(text: str) -> int:
-    if not _NUMBER.fullmatch(text):
-        raise UsageError(f"{text.strip()!r} is not a dimension; give a whole number, 0 or more")
-    return int(text)
-
-
-def _shape(text: str) -> tuple[int, ...]:
-    """`1,224,224,3`, `1x224x224x3` or `[1, 224, 224, 3]`; `[]` is a scalar."""
-    text = text.strip()
-    if text[:1] + text[-1:] in ("[]", "()"):
-        text = text[1:-1].strip().removesuffix(",")
-        if not text:
-            return ()
-    return tuple(map(_dim, re.split("[,xX]", text)))
 
 
 def _assignments(flag: str, name: str, metavar: str, parse: Callable[[str], object], help: str) -> _Decorator:
@@ -52,11 +35,11 @@ def _assignments(flag: str, name: str, metavar: str, parse: Callable[[str], obje
 
 
 def shape_option(flag: str, name: str, help: str) -> _Decorator:
-    return _assignments(flag, name, "NAME=DIMS", _shape, help)
+    return _assignments(flag, name, "NAME=DIMS", parse_shape, help)
 
 
 def dim_option(flag: str, name: str, help: str) -> _Decorator:
-    return _assignments(flag, name, "NAME=N", _dim, help)
+    return _assignments(flag, name, "NAME=N", parse_dim, help)
 
 
 def _size(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:

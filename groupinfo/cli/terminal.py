@@ -59,7 +59,7 @@ def progress_bar() -> Iterator[Progress | None]:
         )
 
     try:
-        yield report if sys.stderr.isatty() else None
+        yield report if sys.stderr and sys.stderr.isatty() else None
     finally:
         if started.cache_info().currsize:
             started().stop()

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -71,6 +71,19 @@ class Data:
             self._compute, self._sources = partial(_refuse, str(unknown)), ()
             raise
         return arrays[self]
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A recipe refers to the open file. So a pickle holds the small values, which sizes may need, and no more."""
+        compute: Callable[[], Array] = partial(_refuse, "a pickle holds no weights; load the model's file again")
+        if self.cost <= _CACHED_ELEMENTS:
+            try:
+                compute = partial(np.asarray, self.array())
+            except Unknown as unknown:
+                compute = partial(_refuse, str(unknown))
+        return Data, (compute, self.cost, (), self.exact)
 
     def _recipes(self) -> list["Data"]:
         """What has yet to be computed for this array, sources first."""

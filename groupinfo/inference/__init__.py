@@ -1,6 +1,6 @@
 """Sizing every tensor of a model, whatever format it came from."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
@@ -32,6 +32,7 @@ def infer(model: Model, bindings: Bindings | None = None, inline: bool = True) -
     known = tensor_names(whole) if bindings.shapes or bindings.dtypes else {}
     shapes = _by_tensor({name: tuple(map(int, dims)) for name, dims in bindings.shapes.items()}, known, model.aliases)
     dtypes = _by_tensor(bindings.dtypes, known, model.aliases)
+    retyped = list(_retyped(main, dtypes))
     main = _with_given(main, shapes, dtypes)
     elsewhere = [name for name in (*bindings.shapes, *bindings.dtypes) if not resolve(name, known, model.aliases)]
     if elsewhere and not any(op.calls for op in main.ops):
@@ -50,7 +51,7 @@ def infer(model: Model, bindings: Bindings | None = None, inline: bool = True) -
     if sized.outputs and not outputs:
         raise ModelError(f"{sized.outputs[0]} is never computed: its branch is never taken, or a recursion never ends")
 
-    assumptions = (*model.assumptions, *inputs.assumptions, *facts.assumptions)
+    assumptions = (*model.assumptions, *retyped, *inputs.assumptions, *facts.assumptions)
     result = replace(model, main=replace(sized, outputs=outputs), assumptions=assumptions, source=(model, bindings))
     if elsewhere:  # The names inside branches and loops exist only now.
         resolve_all(elsewhere, {**known, **result.all_tensors()}, model.aliases)
@@ -62,6 +63,12 @@ def with_calls(model: Model) -> Model:
     if model.source is None or model.source[1].outputs or not model.functions:
         return model
     return infer(*model.source, inline=False)
+
+
+def _retyped(network: Network, dtypes: Mapping[str, str]) -> Iterator[str]:
+    for name, dtype in dtypes.items():
+        if (tensor := network.tensors.get(name)) and tensor.dtype not in (None, dtype):
+            yield f"{name} is {dtype}, although the file says {tensor.dtype}"
 
 
 def _with_given(network: Network, shapes: Mapping[str, Shape], dtypes: Mapping[str, str]) -> Network:

@@ -123,7 +123,8 @@ class Comparison:
         }
 
     def _total_rows(self) -> Iterator[Sequence[Cell]]:
-        arena, persistent, *_ = memory.terms(self._new.plan)
+        alike = memory.terms(self._old.plan) == memory.terms(self._new.plan)
+        arena, persistent, *_ = memory.terms(self._new.plan) if alike else memory.Terms(persistent="persistent")
         parts = {"total_bytes": "memory", "arena_bytes": f"  {arena}", "persistent_bytes": f"  {persistent}"}
         labels = parts if self._old.plan.persistent_bytes or self._new.plan.persistent_bytes else {"arena_bytes": arena}
         labels |= {
@@ -205,7 +206,13 @@ def _differs(record: Record) -> bool:
 
 
 def _side(study: Study) -> Record:
-    return {"format": study.model.format, "target": study.plan.target, "complete": study.plan.complete}
+    return {
+        "format": study.model.format,
+        "target": study.plan.target,
+        "complete": study.plan.complete,
+        "note": study.plan.unknown,
+        "assumptions": list(study.model.assumptions),
+    }
 
 
 def _change(difference: int | None) -> Cell:

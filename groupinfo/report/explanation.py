@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from groupinfo.graph import Op, Role, Tensor
 from groupinfo.groups import Group
 from groupinfo.planning import Place, Plan
-from groupinfo.report.group_rows import kind_name, show_groups
+from groupinfo.report.group_rows import copying, kind_name, show_groups
 from groupinfo.report.lookup import whole_name
 from groupinfo.report.memory import at_least
 from groupinfo.report.screen import Cell, Name, Screen
@@ -93,9 +93,8 @@ class _Explainer:
         found = [(g, m) for g in self._study.groups for m in g.members if m.tensor.name == tensor.name]
         for index, (group, member) in enumerate(found[:_MENTIONS]):
             verdict = self._plan.verdicts[group.name][member.position]
-            said = (
-                "zero-copy: it is written straight to its place in the group" if verdict.zero_copy else verdict.reason
-            )
+            how = "it is written straight to its place in the group" if group.op else "the caller puts it in its place"
+            said = f"zero-copy: {how}" if verdict.zero_copy else verdict.reason
             self._screen.say("" if index else "Member", f"of {brief(group.name)}, at position {member.position}")
             self._screen.say("", said or "copied", "green" if verdict.zero_copy else "yellow")
         if len(found) > _MENTIONS:
@@ -108,6 +107,10 @@ class _Explainer:
             self._screen.say("", f"step {step}, with {alive} alive" + ": the peak" * (step == self._plan.peak_step))
         else:
             self._screen.say("", self._when(op))
+        for index, call in enumerate(op.calls[:_MENTIONS]):
+            if body := self._plan.bodies.get((op.name, index)):
+                needs = f"{count(len(body.steps), 'step')} in {at_least(body)}{format_size(body.arena_bytes)}"
+                self._screen.say("", f"runs {brief(call.function)}: {needs}")
         operands = [("constant" if self._tensors[name].constant else "reads", name) for name in op.reads]
         results = [("writes", name) for name in op.writes if label == "Operator" or len(op.writes) > 1]
         rows: list[Sequence[Cell]] = [
@@ -128,11 +131,8 @@ class _Explainer:
             self._screen.note(f"and {len(readers) - _ROWS:,} more: --table steps")
 
     def _show_group(self, group: Group) -> None:
-        copied = self._plan.copied_bytes[group.name]
-        copying = f"{format_size(copied)} is copied" if copied else "nothing is copied"
-        if group.nbytes is None:
-            copying = "how much is copied is unknown"
-        self._screen.say("Group", f"{kind_name(group.kind)}, {count(len(group.members), 'member')}; {copying}")
+        copied = copying([group], self._plan)
+        self._screen.say("Group", f"{kind_name(group.kind)}, {count(len(group.members), 'member')}; {copied}")
         show_groups(self._screen, [group], self._plan, _ROWS)
 
     def _when(self, op: Op) -> str:

@@ -43,6 +43,14 @@ def show_groups(screen: Screen, groups: Sequence[Group], plan: Plan, most_member
         screen.note(reason, f"({number})")
 
 
+def copying(groups: Sequence[Group], plan: Plan) -> str:
+    """How much the groups' operators copy. A copy of unknown size is not nothing."""
+    copied = sum(plan.copied_bytes[group.name] for group in groups)
+    if any(group.op and group.nbytes is None for group in groups):
+        return f"at least {size(copied)} is copied" if copied else "how much is copied is unknown"
+    return f"{size(copied)} is copied" if copied else "nothing is copied"
+
+
 def outsiders(group: Group) -> int:
     """How many operands of the group's operator are no members: constants, and for a concat the graph's inputs."""
     return sum(map(bool, group.op.inputs)) - len(group.members) if group.op else 0

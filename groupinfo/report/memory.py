@@ -23,7 +23,7 @@ class Terms(NamedTuple):
     persistent: str = "state"
     greedy: str = "usual greedy planner"
     follower: str = ""
-    """How to have the runtime follow a plan."""
+    """How to have the runtime follow a plan. `{flags}` are the options that the plan needs."""
 
 
 _TERMS = {
@@ -31,7 +31,7 @@ _TERMS = {
         "head",
         "estimated tail",
         "its own greedy planner",
-        "TFLite Micro follows it after export -o FILE.tflite",
+        "TFLite Micro follows it after export{flags} -o FILE.tflite",
     )
 }
 
@@ -46,15 +46,17 @@ def at_least(plan: Plan) -> str:
 
 def plan_flags(plan: Plan) -> str:
     """The options that give this plan."""
-    options = plan.options
+    return f"--target {plan.target}{_further_flags(plan.options)}"
+
+
+def _further_flags(options: PlanOptions) -> str:
     flags = {
-        f"--target {plan.target}": True,
         "--overlap": options.overlap,
         "--keep-order": options.keep_order,
         "--keep-inputs": options.keep_inputs,
         f"--align {options.align}": options.align != PlanOptions().align,
     }
-    return " ".join(flag for flag, given in flags.items() if given)
+    return "".join(f" {flag}" for flag, given in flags.items() if given)
 
 
 def show_total(screen: Screen, study: Study) -> None:
@@ -93,7 +95,7 @@ def show_ladder(screen: Screen, study: Study) -> None:
     plan = study.plan
     is_fixed = plan.complete and all(tensor.exact for tensor in study.tensors if tensor.name in plan.places)
     if is_fixed and plan.target == study.model.default_target and (follower := terms(plan).follower):
-        screen.say("", follower)
+        screen.say("", follower.format(flags=" --tile" * bool(study.tiled) + _further_flags(plan.options)))
     if not plan.total_bytes:
         return
     before = study.tiled.before if study.tiled and study.tiled.stretches else plan

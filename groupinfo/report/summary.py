@@ -7,7 +7,7 @@ from groupinfo.advice import Advice
 from groupinfo.groups import Group
 from groupinfo.planning import Buffer
 from groupinfo.report import memory
-from groupinfo.report.group_rows import kind_name, outsiders, show_groups
+from groupinfo.report.group_rows import copying, kind_name, outsiders, show_groups
 from groupinfo.report.screen import Cell, Name, Screen
 from groupinfo.report.wording import brief, count, model_name, operator, type_and_shape
 from groupinfo.study import Study
@@ -16,6 +16,7 @@ from groupinfo.units import format_size
 _PEAK_BUFFERS = 3
 _GROUP_ROWS = 12
 _MEMBERS = 4
+_NARROWEST_OPERATOR = 24
 
 
 def summary(study: Study, advice: Sequence[Advice] | None = None) -> Screen:
@@ -54,7 +55,9 @@ def _show_peak(screen: Screen, study: Study) -> None:
     op = plan.steps[peak].op
     lead = f"{memory.at_least(plan)}{format_size(plan.steps[peak].live_bytes)} at step {peak}: "
     screen.gap()
-    screen.say("Peak", lead + operator(op, max(20, 68 - len(lead) - len(op.type))))
+    room = 68 - len(lead) - len(op.type)
+    # Sooner than cut the name to shreds, let the type go to the next line.
+    screen.say("Peak", lead + operator(op, room if room >= _NARROWEST_OPERATOR else max(20, 71 - len(lead))))
 
     def overlaps(buffer: Buffer, names: Sequence[str]) -> bool:
         """By address, as an operand may be a view of the buffer or a concat that holds it."""
@@ -92,12 +95,15 @@ def _show_largest_groups(screen: Screen, study: Study) -> None:
     groups = [group for group in study.groups if not group.shape_arithmetic and (group.op or group.members)]
     kinds = Counter(group.kind for group in groups if group.op)
     listing = ", ".join(f"{number:,} {kind_name(kind)}" for kind, number in kinds.items())
-    copying = f"{memory.at_least(study.plan)}{format_size(study.copied_bytes)}" if study.copied_bytes else "nothing"
     screen.gap()
-    screen.say(
-        "Groups", f"{listing} and the inputs; {copying} is copied" if kinds else "only the inputs" if groups else "none"
-    )
-    shown = _fitting(sorted(groups, key=lambda group: (group.op is None, -(group.nbytes or 0))))
+    if kinds:
+        inputs = " and the inputs" * (len(groups) > kinds.total())
+        screen.say("Groups", f"{listing}{inputs}; {copying(groups, study.plan)}")
+    else:
+        screen.say("Groups", "only the inputs" if groups else "none")
+    # Tiling and a failed budget have more to say, and it is still one screen.
+    room = _GROUP_ROWS // 2 if study.tiled or not study.fits else _GROUP_ROWS
+    shown = _fitting(sorted(groups, key=lambda group: (group.op is None, -(group.nbytes or 0))), room)
     show_groups(screen, shown, study.plan, _MEMBERS)
     if len(shown) < len(groups):
         screen.note(f"and {count(len(groups) - len(shown), 'more group')}: --table groups, --table members")
@@ -105,11 +111,11 @@ def _show_largest_groups(screen: Screen, study: Study) -> None:
         screen.note(f"and {count(folded, 'concat')} of shape arithmetic only")
 
 
-def _fitting(groups: Sequence[Group]) -> list[Group]:
+def _fitting(groups: Sequence[Group], room: int) -> list[Group]:
     shown, rows = [], 0
     for group in groups:
         rows += 1 + min(len(group.members), _MEMBERS) + bool(outsiders(group))
-        if rows > _GROUP_ROWS:
+        if rows > room:
             break
         shown.append(group)
     return shown

@@ -56,3 +56,14 @@ def test_an_ms_export_reports_its_pipeline_and_the_vendors_nodes(run):
     for words in ("before after", "subgraphs 1 1", "groups 2 2", "1 TransLayoutAfterSlice", "vendor's kernel"):
         assert words in said
     assert json.loads(run("analyze", "out.ms", "--json").stdout)["model"]["format"] == "ms"
+
+
+def test_diff_points_to_the_options_for_one_side(run):
+    message = run("diff", "fork.onnx", "mystery.onnx", "--dim", "batch=2", code=2).stderr
+    assert "mystery.onnx: there is no input dimension named batch" in message and "--old-dim" in message
+
+
+def test_diff_as_json_keeps_assumptions_and_causes(run):
+    record = json.loads(run("diff", "fork.onnx", "mystery.onnx", "--json").stdout)
+    assert record["old"]["assumptions"] == ["the open leading dimension of x is 1"]
+    assert "Mystery has no size rule" in record["new"]["note"]

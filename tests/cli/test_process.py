@@ -100,3 +100,8 @@ def test_the_same_input_gives_the_same_bytes(words):
     settings = {"PYTHONHASHSEED": "1", "COLUMNS": "40"}, {"PYTHONHASHSEED": "2", "COLUMNS": "200", "LC_ALL": "C"}
     first, second = map(finish, [start("analyze", SAMPLES / "inception.pb", *words, env=env) for env in settings])
     assert first == second and first[0] == 0
+
+
+def test_it_works_without_stderr():
+    code, out, _ = finish(start("analyze", SAMPLES / "fire.onnx", "--csv", preexec_fn=lambda: os.close(2)))
+    assert code == 0 and out.startswith(b"name,kind,bytes")

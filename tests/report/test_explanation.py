@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import groupinfo
@@ -50,3 +52,8 @@ def test_a_wide_group_is_cut_short():
     analysis = groupinfo.analyze(joining([f"m{index}" for index in range(200)]))
     assert "177 more members" in str(analysis.explain("joined"))
     assert "176 more" in str(analysis.explain("x"))
+
+
+def test_a_branch_tells_what_each_body_needs():
+    text = str(groupinfo.analyze(branching()).explain("choice"))
+    assert len(re.findall(r"runs \S+: 1 step in ", text)) == 2

@@ -1,12 +1,16 @@
+import copy
 import json
+import pickle
+import tomllib
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
 import groupinfo
-from groupinfo.errors import OpenInputsError, UsageError
+from groupinfo.errors import ExportError, OpenInputsError, UsageError
 from groupinfo.units import format_size, parse_size
 from tests.small_models import SAMPLES, branching, fork, mystery, saved
 
@@ -93,3 +97,64 @@ def test_sizes_are_formatted():
 def test_a_part_of_a_graph_can_be_exported(tmp_path):
     groupinfo.analyze(groupinfo.load(fork()).subgraph(["a", "b", "joined"])).export(tmp_path / "part.ms")
     assert groupinfo.CGroupInfo(tmp_path / "part.ms").group_size == {"joined": 192, "group_input": 64}
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda thing: pickle.loads(pickle.dumps(thing))])
+@pytest.mark.parametrize(
+    "name", ["inception.pb", "fire.onnx", "detector_int8.tflite", "residual.mindir", "segmenter.ms"]
+)
+def test_a_graph_and_an_analysis_can_be_copied_and_pickled(name, clone):
+    graph = groupinfo.load(SAMPLES / name)
+    analysis = groupinfo.analyze(graph, progress=lambda *_: None)
+    assert groupinfo.analyze(clone(graph)).to_dict() == clone(analysis).to_dict() == analysis.to_dict()
+
+
+def test_a_pickled_graph_takes_new_shapes_but_has_no_weights(tmp_path):
+    graph = pickle.loads(pickle.dumps(groupinfo.load(fork(width=512))))
+    analysis = groupinfo.analyze(graph, dims={"batch": 3})
+    assert analysis.groups["bytes"].tolist() == [3 * 528 * 4, 3 * 16 * 4]
+    with pytest.raises(ExportError, match="a pickle holds no weights"):
+        analysis.export(tmp_path / "model.ms")
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_error_crosses_to_another_process(tmp_path):
+    with pytest.raises(OpenInputsError) as caught:
+        groupinfo.analyze(saved(fork(shape=(1, "width")), tmp_path / "open.onnx"))
+    arrived = pickle.loads(pickle.dumps(caught.value))
+    assert "open.onnx: these inputs need a shape" in str(arrived) and arrived.options["--dim"] == ["width=N"]
+
+
+@pytest.mark.parametrize("shape", ["2x16", "[2, 16]", np.array([2, 16]), [2, 16]], ids=repr)
+def test_arguments_may_be_text_or_come_from_numpy(shape):
+    analysis = groupinfo.analyze(fork(), {"x": shape}, dtypes={"x": np.float32}, align=np.int64(64), overlap=np.False_)
+    assert [group["bytes"] for group in json.loads(json.dumps(analysis.to_dict()))["groups"]] == [384, 128]
+
+
+@pytest.mark.parametrize("shapes", [(2, 16), {0: (2, 16)}, {"x": 2}, {"x": "2 by 16"}], ids=repr)
+def test_shapes_in_another_form_are_refused(shapes):
+    with pytest.raises(UsageError):
+        groupinfo.analyze(fork(), shapes)
+
+
+def test_a_graph_does_not_follow_later_changes_to_its_arguments():
+    dims = {"batch": 2}
+    graph = groupinfo.load(fork(), dims=dims)
+    dims["batch"] = 5
+    assert groupinfo.analyze(graph, outputs="joined").groups["bytes"].tolist() == [384, 128]
+
+
+def test_a_type_that_contradicts_the_file_is_an_assumption():
+    said = groupinfo.analyze(fork(shape=(1, 16)), dtypes={"x": "int8"}).to_dict()["model"]["assumptions"]
+    assert said == ["x is int8, although the file says float32"]
+
+
+def test_two_models_are_neither_merged_nor_compared_by_mistake():
+    with pytest.raises(UsageError, match="is from another model"):
+        groupinfo.analyze(nx.compose(groupinfo.load(fork()), groupinfo.load(mystery())))
+    with pytest.raises(UsageError, match="compared with another"):
+        groupinfo.analyze(fork()).diff("other.onnx")
+
+
+def test_the_version():
+    assert groupinfo.__version__ == tomllib.loads((SAMPLES.parent / "pyproject.toml").read_text())["project"]["version"]

@@ -86,3 +86,13 @@ def test_it_is_one_screen(source):
 def test_an_interleaved_buffer_has_the_name_that_goes_with_its_size():
     peak = said(fork(), dims={"batch": 2}, target="npu").partition("Peak")[2].partition("Groups")[0]
     assert "joined 384 B" in peak
+
+
+def test_a_copy_of_unknown_size_is_not_nothing():
+    assert "nothing is copied" not in said(mystery())
+
+
+def test_a_tiled_model_over_its_budget_is_one_screen_and_names_the_options_to_export_with():
+    lines = str(groupinfo.analyze(SAMPLES / "detector_int8.tflite", tile=True, keep_inputs=True, budget=1)).splitlines()
+    assert len(lines) <= 45
+    assert "after export --tile --keep-inputs -o FILE.tflite" in " ".join(" ".join(lines).split())
