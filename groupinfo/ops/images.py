@@ -12,10 +12,10 @@ from groupinfo.ops.registry import operator
 from groupinfo.ops.window import join_image, split_image
 
 
-def _scaled(dim: int, scale: float) -> int:
+def _scaled(dim: int, scale: float, rounds: bool) -> int:
     if isinstance(dim, Open) or scale == 1:
         return dim
-    size = math.floor(np.float32(scale) * np.float32(dim))  # Runtimes multiply in single precision.
+    size = math.floor(np.float32(scale) * np.float32(dim) + 0.5 * rounds)  # Runtimes multiply in single precision.
     return AtMost(size) if isinstance(dim, AtMost) else size
 
 
@@ -23,7 +23,8 @@ def _scaled(dim: int, scale: float) -> int:
 def _resize(node: Node) -> Shape:
     """x; sizes or scales, axes (left out: all), fit ("not_larger" or "not_smaller" keeps the aspect ratio),
     method ("nearest", "linear", "cubic" or "area"), coordinates and rounding (both under ONNX's names; the rounding
-    "ceil_if_shrinking" is else "floor"), antialias, cubic_coefficient, exclude_outside, roi, extrapolation_value."""
+    "ceil_if_shrinking" is else "floor"), antialias, cubic_coefficient, exclude_outside, roi, extrapolation_value,
+    rounds_sizes (a scaled size goes to the nearest whole number and not down)."""
     dims = list(node.shape())
     axes = [from_end(axis, len(dims)) for axis in node.ints("axes", range(len(dims)))]
     old = [dims[axis] for axis in axes]
@@ -31,7 +32,7 @@ def _resize(node: Node) -> Shape:
     if not new:
         scales = node.numbers("scales")
         require(len(scales) == len(axes), f"it has {len(scales)} scales for {len(axes)} axes")
-        new = [_scaled(dim, scale) for dim, scale in zip(old, scales)]
+        new = [_scaled(dim, scale, node.attr("rounds_sizes", False)) for dim, scale in zip(old, scales)]
     elif fit := node.attr("fit", None):
         if is_exact(old + new):
             scale = (min if fit == "not_larger" else max)(size / dim for size, dim in zip(new, old))

@@ -39,5 +39,5 @@ def _effect(node: Node) -> list[Result]:
 
 @operator("barrier", dtype=())
 def _barrier(node: Node) -> list[Result]:
-    """No operands. It only passes control edges on, and is not a step."""
+    """No operands; ends_graph (the outputs await it). It only passes control edges on, and is not a step."""
     return []

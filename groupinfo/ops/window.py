@@ -66,7 +66,7 @@ def sliding(node: Node, kernel: Sequence[int], per_channel: bool) -> Window:
 
     Reads `channels_last`; `strides` and `dilations` (spatial axes only); `padding`, which is "valid", "same" (the
     odd cell at the end), "same_lower", or a (before, after) pair for each spatial axis; `ceil` (the last window may
-    stick out); and `truncates` (so may the first, where the input is smaller than the window).
+    stick out), `overhangs` (even wholly) and `truncates` (so may the first, where the input is smaller than it).
     """
     _, sizes, _ = split_image(node, node.shape())
     rank = len(sizes)
@@ -87,7 +87,8 @@ def sliding(node: Node, kernel: Sequence[int], per_channel: bool) -> Window:
             room = size + before + after - span
             sticks_out = ceil or (room < 0 and node.attr("truncates", False))
             count = (ceil_div(room, stride) if sticks_out else room // stride) + 1
-            if ceil and type(count) is int and (count - 1) * stride >= size + before:
+            in_padding = ceil and type(count) is int and (count - 1) * stride >= size + before
+            if in_padding and not node.attr("overhangs", False):
                 count -= 1  # A window may not start in the padding.
             if count < 0:
                 raise Mismatch(f"its window of {span} is larger than its input of {size}")

@@ -65,15 +65,20 @@ def _written(**fields: Any) -> Link:
     return Link(lambda _: {}, lambda _: fields)
 
 
+def _read(attrs: Callable[[Values], Values]) -> Link:
+    """Attributes that the exporter gives in another way."""
+    return Link(attrs, lambda _: {})
+
+
 def _matrix(attr: str, name: str) -> Link:
     return _link(attr, name, lambda rows: sum(rows, ()), lambda flat: tuple(zip(flat[::2], flat[1::2])))
 
 
-def _padding(name: str) -> Link:
+def _padding(name: str, valid_ignores_it: bool = False) -> Link:
     def read(fields: Values) -> Values:
         if fields["pad_mode"] == 1:
             return {"padding": "same"}
-        if fields["pad_mode"] == 2 or not fields[name]:
+        if not fields[name] or (valid_ignores_it and fields["pad_mode"] == 2):
             return {"padding": "valid"}
         top, bottom, left, right = fields[name]
         return {"padding": ((top, bottom), (left, right))}
@@ -108,25 +113,25 @@ _REDUCTIONS = ("mean", "max", "min", "prod", "sum", "sum_square", "l1", "all", "
 
 _FUSED = _enum("activation", "activation_type", _ACTIVATIONS)
 _AXIS = _link("axis")
+_COUNT = _link("output_num")
 _IMAGE = _written(format=NHWC)
 _LAST = {"channels_last": True}
 _CONVOLUTION = (
-    *(_IMAGE, _FUSED, _padding("pad_list"), _link("strides", "stride"), _link("dilations", "dilation")),
+    *(_IMAGE, _FUSED, _link("strides", "stride"), _link("dilations", "dilation")),
     *(_link("groups", "group", lambda count: count or None), _link("kernel", "kernel_size")),
     *_same("in_channel", "out_channel"),
 )
 _POOL = (_IMAGE, _FUSED, _padding("pad"), _link("kernel", "kernel_size"), _link("strides"), _link("ceil", "round_mode"))
+_POOLING = {**_LAST, "truncates": True, "overhangs": True}
 _RESIZE = (
     _IMAGE,
     _enum("method", "method", ("linear", "nearest", "cubic")),
     _enum("coordinates", "coordinate_transform_mode", ("asymmetric", "align_corners", "half_pixel")),
-    _enum("rounding", "nearest_mode", (None, "round_prefer_floor", "round_prefer_ceil", "floor", "ceil")),
-    Link(
-        lambda fields: {"cubic_coefficient": fields["cubic_coeff"], "exclude_outside": fields["exclude_outside"]},
-        lambda _: {},
-    ),
-    Link(lambda fields: {"sizes": (fields["new_height"], fields["new_width"])}, lambda _: {}),
+    # Whatever `nearest_mode` says.
+    _read(lambda fields: {"rounding": "round_prefer_ceil" if fields["coordinate_transform_mode"] == 1 else "floor"}),
+    _read(lambda fields: {"sizes": (fields["new_height"], fields["new_width"])}),
 )
+_SHAPE_KEEPING = "BatchNorm Dropout GroupNormFusion InstanceNorm LpNormalization ReverseSequence Tril Triu"
 _MASKS = _same("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 _ONE_INDEX = {"top_k": 1, "out_max_value": 0}
 
@@ -174,18 +179,18 @@ SPELLINGS = (
     Spelling("quantize", "QuantDTypeCast", _same("src_t", "dst_t")),
     Spelling("dequantize", "QuantDTypeCast", _same("src_t", "dst_t")),
     #
-    Spelling("conv", "Conv2DFusion", _CONVOLUTION, implies={**_LAST, "filter_layout": "OSI"}),
+    Spelling("conv", "Conv2DFusion", (*_CONVOLUTION, _padding("pad_list")), implies={**_LAST, "filter_layout": "OSI"}),
     Spelling(
         "conv_transpose",
         "Conv2dTransposeFusion",
-        (*_CONVOLUTION, _link("output_padding", "output_paddings")),
+        (*_CONVOLUTION, _padding("pad_list", valid_ignores_it=True), _link("output_padding", "output_paddings")),
         implies={**_LAST, "filter_layout": "ISO"},
     ),
-    Spelling("max_pool", "MaxPoolFusion", _POOL, when={"global": 0}, implies=_LAST),
-    Spelling("avg_pool", "AvgPoolFusion", _POOL, when={"global": 0}, implies=_LAST),
+    Spelling("max_pool", "MaxPoolFusion", _POOL, when={"global": 0}, implies=_POOLING),
+    Spelling("avg_pool", "AvgPoolFusion", _POOL, when={"global": 0}, implies=_POOLING),
     Spelling("max_pool", "MaxPoolFusion", (_FUSED,), implies=_LAST),
     Spelling("avg_pool", "AvgPoolFusion", (_FUSED,), implies=_LAST),
-    Spelling("resize", "Resize", _RESIZE, 1, ("sizes",), implies={"axes": (1, 2)}),
+    Spelling("resize", "Resize", _RESIZE, 1, ("sizes",), implies={"axes": (1, 2), "rounds_sizes": True}),
     Spelling("matmul", "MatMulFusion", (*_same("transpose_a", "transpose_b"), _FUSED)),
     Spelling("dense", "FullConnection", (_FUSED, _link("has_bias")), when={"use_axis": 0}),
     Spelling("dense", "FullConnection", (_FUSED, _AXIS)),
@@ -201,7 +206,6 @@ SPELLINGS = (
             Link(lambda _: {}, lambda attrs: {"begin_params_axis": attrs["axis"]}),
         ),
     ),
-    Spelling("instance_norm", "InstanceNorm", _same("epsilon"), implies=_LAST),
     Spelling("l2_normalize", "L2NormalizeFusion", (_link("axes", "axis"), _link("epsilon"), _FUSED)),
     Spelling(
         "lrn",
@@ -228,9 +232,8 @@ SPELLINGS = (
     #
     Spelling("concat", "Concat", (_AXIS,)),
     Spelling("stack", "Stack", (_AXIS,)),
-    Spelling(
-        "split", "Split", (_AXIS, _link("sizes", "size_splits", lambda sizes: sizes or None), _link("output_num"))
-    ),
+    Spelling("split", "Split", (_AXIS, _link("sizes", "size_splits", lambda sizes: sizes or None), _COUNT), 1),
+    Spelling("split", "Split", (_AXIS,), 1, ("sizes",)),
     Spelling("unstack", "Unstack", (_AXIS,)),
     Spelling("reshape", "Reshape", (), 1, ("shape",), implies={"copy_zeros": True}),
     Spelling("flatten", "Flatten", (_AXIS,)),
@@ -239,7 +242,7 @@ SPELLINGS = (
     Spelling("unsqueeze", "ExpandDims", (), 1, ("axes",)),
     Spelling("transpose", "Transpose", (), 1, ("perm",)),
     Spelling("reverse", "ReverseV2", (_link("axes", "axis"),), 1, ("axes",)),
-    Spelling("tile", "TileFusion", (), 1, ("multiples",)),
+    Spelling("tile", "TileFusion", _same("dims"), 1, ("multiples",), implies={"leading": True}),
     Spelling("broadcast_to", "BroadcastTo", _same("shape"), 1, ("shape",)),
     Spelling(
         "pad",
@@ -256,6 +259,7 @@ SPELLINGS = (
     Spelling("slice_axes", "StridedSlice", (), 1, ("starts", "ends", "axes", "steps")),
     Spelling("gather", "Gather", (), 2, ("axis",)),
     Spelling("scatter_nd", "ScatterNd", (), 2, ("shape",)),
+    Spelling("one_hot", "OneHot", (_AXIS,), 1, ("depth", "values"), implies={"wraps": True}),
     Spelling("one_hot", "OneHot", (_AXIS,), 1, ("depth", "on", "off")),
     Spelling("depth_to_space", "DepthToSpace", (_IMAGE, _link("block", "block_size"), _link("mode")), implies=_LAST),
     Spelling("space_to_depth", "SpaceToDepth", (_IMAGE, _link("block", "block_size")), implies=_LAST),
@@ -286,11 +290,9 @@ SPELLINGS = (
     #
     # These kinds hold only the size. The exporter copies such a node from the file that it was read from.
     *(Spelling("map", name) for name in ("Activation", "PowFusion", "ExpFusion", "FakeQuantWithMinMaxVars")),
-    *(
-        Spelling("transform", name)
-        for name in ("BatchNorm", "Dropout", "GroupNormFusion", "LpNormalization", "ReverseSequence", "Tril", "Triu")
-    ),
+    *(Spelling("transform", name) for name in _SHAPE_KEEPING.split()),
     *(Spelling("update", name) for name in ("ScatterElements", "TensorScatterAdd")),
+    Spelling("nonzero", "Where", operands=1),
     Spelling("nonzero", "NonZero", implies={"by_axis": True}),
 )
 

@@ -2,7 +2,7 @@ import pytest
 
 from groupinfo.errors import ModelError, UsageError
 from groupinfo.graph.dims import format_shape
-from groupinfo.inference import with_calls
+from groupinfo.inference import infer
 from tests.networks import Net
 
 
@@ -31,7 +31,7 @@ def test_each_call_is_inlined_under_its_own_name_and_sized_for_its_arguments():
     assert {name: _shape(model, name) for op in model.main.ops for name in op.outputs} == {
         "first/inner": "[2,3]", "first": "[4,3]", "second/inner": "[4,3]", "second": "[8,3]",
     }  # fmt: skip
-    assert [op.kind for op in with_calls(model).main.ops] == ["call", "call"]
+    assert [op.kind for op in infer(*model.source, inline=False).main.ops] == ["call", "call"]
 
 
 def test_a_function_may_return_its_input_and_one_result_twice():

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 DRIVER = Path(__file__).with_name("lite_driver.py")
+HARMLESS = ("numa", "IsConvNode", "has been infer shape")
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,13 @@ def run_all(jobs, repeats=1):
 
 def _collected(path):
     log = path.with_suffix(".log").read_text(errors="replace")
-    errors = "\n".join(line for line in log.splitlines() if "[ERROR]" in line and "numa" not in line)
+    errors = "\n".join(
+        line.partition("] ")[2].rpartition(".cc:")[2]
+        for line in log.splitlines()
+        if "[ERROR]" in line and not any(words in line for words in HARMLESS)
+    )
     if not path.exists():
-        return Run(None, [], [], errors or "the runtime crashed or hung")
+        return Run(None, [], [], errors)
     with np.load(path) as saved:
         outputs = [saved[key] for key in saved if key.startswith("arr_")]
         return Run(outputs, saved["names"].tolist(), saved["seconds"].tolist(), errors)

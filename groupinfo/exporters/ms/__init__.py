@@ -1,14 +1,13 @@
 """Any model as a MindSpore Lite `.ms` file."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import BinaryIO
 
-from groupinfo.exporters.ms.handover import with_handovers
+from groupinfo.exporters.ms.flow.handover import with_handovers
 from groupinfo.exporters.ms.metagraph import write_metagraph
 from groupinfo.exporters.ms.pipeline import convert
 from groupinfo.exporters.ms.placing import placed
-from groupinfo.exporters.ms.report import Census, CustomNode, MsReport
+from groupinfo.exporters.ms.report import Census, CustomNode, MsReport, Progress
 from groupinfo.exporters.ms.spelling import is_vendor
 from groupinfo.graph import Model
 from groupinfo.inference import infer
@@ -17,15 +16,11 @@ from groupinfo.study import Study
 
 __all__ = ["Census", "CustomNode", "MsReport", "write_ms"]
 
-Progress = Callable[[str, int, int], None]
-"""Is told the stage, and how much of it is done out of how much."""
-
 
 def write_ms(model: Model, options: PlanOptions, stream: BinaryIO, progress: Progress | None = None) -> MsReport:
     """Write an inferred model, with the plan that `options` give for the exported graph."""
     progress = progress or (lambda *_: None)
-    progress("converting", 0, 1)
-    converted = convert(model)
+    converted = convert(model, progress)
 
     progress("planning", 0, 2)
     # Both sides are planned for one target, or their arenas could not be compared.

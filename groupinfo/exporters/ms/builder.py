@@ -18,6 +18,9 @@ from groupinfo.ops.node import shape_of
 _DERIVED = "\0"
 """Parts a source's name from the number of something made from it, until `naming` gives out the final names."""
 
+_PREPARING = ("transpose", "dequantize")
+"""Applied to another operator's operand, these give that operand in another form, and are named after it."""
+
 Operand = Tensor | float
 """A number is a scalar of the type of the operator's first tensor."""
 
@@ -96,7 +99,7 @@ class Builder:
         return Node(op, self.tensors) if op and op.kind in kinds else None
 
     def sole_producer(self, tensor: Tensor, *kinds: str) -> Node | None:
-        """As `producer`, if nothing else needs the tensor and it is made on the same device, so that it can be fused."""
+        """As `producer`, if it can be fused: nothing else needs the tensor, and it is made on the same device."""
         node = self.producer(tensor, *kinds)
         return node if node and self.uses[tensor.name] <= 1 and node.op.device == self.source.device else None
 
@@ -158,6 +161,8 @@ class Builder:
         names = source.writes if len(source.writes) == len(dtypes) else source.writes[:1] * len(dtypes)
         if all(tensor.constant for tensor in tensors):
             names = (example.name,) * len(dtypes)
+        elif kind in _PREPARING and kind != source.kind and source_name(example.name) != source_name(names[0]):
+            names = (f"{source_name(example.name)}/{kind}",)
         writes = tuple(f"{source_name(name)}{_DERIVED}{first + index}" for index, name in enumerate(names))
         reads = tuple(tensor.name for tensor in tensors)
         given = {role: tensor.name for role, tensor in (params or {}).items()}

@@ -1,8 +1,7 @@
 """Writing subgraphs as a MetaGraph. The weights follow the tables, so that only one is in memory at a time."""
 
-import math
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 import flatbuffers
@@ -10,6 +9,7 @@ import numpy as np
 
 from groupinfo.errors import ExportError
 from groupinfo.exporters.ms.placing import Subgraph
+from groupinfo.exporters.ms.report import Progress
 from groupinfo.exporters.ms.spelling import spelt
 from groupinfo.graph import Array, AtMost, Call, Data, Op, Role, Tensor, Unknown
 from groupinfo.schemas import ms
@@ -27,7 +27,7 @@ def write_metagraph(
     subgraphs: Sequence[Subgraph],
     arena_bytes: int,
     stream: BinaryIO,
-    progress: Callable[[str, int, int], None],
+    progress: Progress,
 ) -> int:
     """Returns the number of nodes."""
     if arena_bytes > _LARGEST_FILE:
@@ -95,7 +95,7 @@ class _Tables:
             "dims": [-1 if isinstance(size, AtMost) else size for size in shape],
             "format": ms.NHWC,
             "offset": offset,
-            "data": self._trailing(tensor) if tensor.constant and math.prod(shape) else None,
+            "data": self._trailing(tensor) if tensor.constant and all(shape) else None,
             "quantParams": self._quant_params(tensor),
         }
         self.tensors.append(write_table(self.builder, ms.TENSOR, fields))

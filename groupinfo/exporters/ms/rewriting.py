@@ -14,9 +14,6 @@ Replacement = Tensor | Sequence[Tensor] | Op | None
 
 Rule = Callable[[Builder, Node], Replacement]
 
-_END = "\0end"
-"""A last barrier, which keeps the operators that the outputs only await."""
-
 
 def rewrite(network: Network, rule: Rule) -> Network:
     """The network with the rule applied to each operator in turn, less whatever nothing needs any more.
@@ -31,13 +28,15 @@ def rewrite(network: Network, rule: Rule) -> Network:
             builder.append(results)
         else:
             heirs.enter(builder, op, results)
-    end = heirs.followed_by(Op(_END, "barrier", "", network.outputs, (), after=(_END,) * (_END in heirs.finishers)))
+    awaited = tuple(op.name for op in network.ops if op.attrs.get("ends_graph"))
+    end = heirs.followed_by(Op("\0end", "barrier", "", network.outputs, (), {"ends_graph": True}, after=awaited))
     ops = (*builder.ops, replace(end, inputs=())) if end.after else tuple(builder.ops)
     return pruned(replace(network, ops=ops, tensors=builder.tensors, outputs=end.inputs))
 
 
 def pruned(network: Network) -> Network:
-    return cut_to(network, network.outputs, keep=[_END])
+    """What the outputs need or await."""
+    return cut_to(network, network.outputs, keep=(op.name for op in network.ops if op.attrs.get("ends_graph")))
 
 
 def improve(network: Network, rule: Rule) -> Network:

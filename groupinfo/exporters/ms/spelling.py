@@ -10,7 +10,7 @@ from groupinfo.schemas.ms import TYPE_IDS, Primitive
 from groupinfo.schemas.ms_operators import BY_KIND
 from groupinfo.schemas.ms_primitives import fields_of
 
-_SIZED_ONLY = ("custom", "map", "transform", "update", "nonzero")
+_SIZED_ONLY = ("custom", "map", "transform", "update", "nonzero", "sized_as")
 
 
 def is_vendor(op: Op) -> bool:
@@ -31,7 +31,7 @@ def spelt(op: Op, tensors: Mapping[str, Tensor]) -> tuple[Primitive, list[str | 
         attributes = {name: _attribute_bytes(value) for name, value in op.attrs["vendor"].items()}
         return Primitive("Custom", {"type": op.type, "attr": attributes}), inputs
     if is_opaque(op):
-        return op.origin, inputs
+        return op.origin, list(op.reads)
     # A scalar's shape would be a constant without data, which the runtime takes for one that is yet to be computed.
     spelling = BY_KIND["squeeze" if op.kind == "reshape" and not op.attrs["shape"] else op.kind]
     source, result = (TYPE_IDS[tensors[names[0]].dtype or ""] for names in (op.reads, op.writes))

@@ -60,9 +60,18 @@ class FunctionReader:
         names = unique_names((None if node.domain.isdigit() else node.domain for node in nodes), "Call")
         for node, name in zip(nodes, names):
             self._values[node.output[0]] = self._evaluate(node, name)
-        outputs = self._operands([self._value(output.name) for output in graph.output])
+        returned = [self._value(output.name) for output in graph.output]
+        outputs = self._operands(returned)
+        self._await_at_the_end(self._order(returned), outputs)
         ops = _without_unread(closures.resolve_closures(self._ops), outputs)
         return Network(graph.name, ops, self._tensors, inputs, outputs)
+
+    def _await_at_the_end(self, order: Sequence[str], outputs: Sequence[str]) -> None:
+        """Keep a Depend on the graph's result, if it is all that needs some operator."""
+        read = {*outputs, *(name for op in self._ops for name in op.reads)}
+        unread = {op.name for op in self._ops if read.isdisjoint(op.outputs) and op.kind != "assign_variable"}
+        if awaited := tuple(name for name in order if name in unread):
+            self._ops.append(Op("Return", "barrier", "Return", (), (), {"ends_graph": True}, after=awaited))
 
     def _value(self, name: str) -> Value:
         scope = self._scope
@@ -196,7 +205,7 @@ def _scalar(value: Value, like: str | None) -> Tensor:
     name, dtype = value.name, _SCALAR_TYPES[type(value.literal)]
     if like in NUMPY_TYPES and like != dtype and np.can_cast(dtype, like, "same_kind"):
         name, dtype = f"{name}:{like}", like
-    return Tensor(name, dtype, (), Role.CONSTANT, Data.of(np.array(value.literal).astype(dtype)))
+    return Tensor.of(name, np.array(value.literal).astype(dtype))
 
 
 def _device(node: Proto) -> int | None:
@@ -210,7 +219,7 @@ def _without_unread(ops: Sequence[Op], outputs: Iterable[str]) -> tuple[Op, ...]
     """The operators less the barriers that nothing waits for, and less the by-products that nothing reads."""
     read, awaited, kept = set(outputs), set[str](), []
     for op in reversed(ops):
-        if op.kind == "barrier" and op.name not in awaited:
+        if op.kind == "barrier" and op.name not in awaited and not op.attrs:
             continue
         if (count := _MAIN_RESULTS.get(op.kind)) and read.isdisjoint(op.outputs[count:]):
             op = replace(op, outputs=op.outputs[:count])

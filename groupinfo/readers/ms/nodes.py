@@ -22,6 +22,7 @@ _CLOSURES = {
     "SwitchLayer": closures.SWITCH_LAYER,
     "Call": closures.APPLY,
 }
+_TYPED_LIKE = {"fill": "value", "range": "start", "one_hot": "on"}
 
 
 def read_node(name: str, stored: Mapping[str, Any], names: Sequence[str], tensors: Tensors) -> Op:
@@ -51,7 +52,7 @@ def result_type(op: Op, tensors: Tensors) -> str | None:
         return ms.DTYPES.get(known_integer(tensors[op.params["type"]]) or 0)
     if op.kind in ("arg_max", "arg_min", "nonzero", "nms_per_class"):
         return "int32"
-    if example := {"fill": op.params.get("value"), "range": op.params.get("start")}.get(op.kind):
+    if example := op.params.get(_TYPED_LIKE.get(op.kind, "")) or op.params.get("values"):
         return tensors[example].dtype
     return ms.DTYPES.get(op.attrs.get("dst_t") or op.attrs.get("data_type") or 0)
 
@@ -76,17 +77,36 @@ def _quantization_cast(op: Op, _: Tensors) -> Op:
     return replace(op, kind="dequantize") if ms.DTYPES.get(op.attrs["dst_t"], "").startswith("float") else op
 
 
+def _unknown(op: Op) -> Op:
+    """With the shapes that the file stores."""
+    return replace(op, kind="custom", inputs=op.reads, params={}, attrs={})
+
+
 def _resize(op: Op, tensors: Tensors) -> Op:
     """The second input holds sizes or scales, of all four axes or of height and width."""
-    if not op.params:
-        return op
-    given = tensors[op.params["sizes"]]
-    attrs = {name: value for name, value in op.attrs.items() if name != "sizes"}
-    if given.shape == (4,):
-        del attrs["axes"]
-    elif given.constant and given.shape != (2,):
-        return replace(op, kind="custom", inputs=op.reads, params={}, attrs={})
-    return replace(op, attrs=attrs, params={"scales" if given.dtype == "float32" else "sizes": given.name})
+    if op.params:
+        given = tensors[op.params["sizes"]]
+        if given.constant and given.shape not in ((2,), (4,)):
+            return _unknown(op)
+        dropped = ("sizes", "axes") if given.shape == (4,) else ("sizes",)
+        attrs = {name: value for name, value in op.attrs.items() if name not in dropped}
+        op = replace(op, attrs=attrs, params={"scales" if given.dtype == "float32" else "sizes": given.name})
+    # The runtime's cubic treats the borders in a way of its own.
+    return replace(op, kind="sized_as", attrs={**op.attrs, "like": "resize"}) if op.attrs["method"] == "cubic" else op
 
 
-_REFINEMENTS: dict[str, Callable[[Op, Tensors], Op]] = {"quantize": _quantization_cast, "resize": _resize}
+def _tile(op: Op, _: Tensors) -> Op:
+    axes = op.attrs.get("dims", ())
+    return replace(op, attrs={"leading": True}) if axes == tuple(range(len(axes))) else _unknown(op)
+
+
+def _conv_transpose(op: Op, _: Tensors) -> Op:
+    return _unknown(op) if op.attrs["padding"] == "same" and any(op.attrs.get("output_padding", ())) else op
+
+
+_REFINEMENTS: dict[str, Callable[[Op, Tensors], Op]] = {
+    "quantize": _quantization_cast,
+    "resize": _resize,
+    "tile": _tile,
+    "conv_transpose": _conv_transpose,
+}

@@ -11,6 +11,7 @@ from groupinfo.exporters.ms.lowering import (  # noqa: F401 - they register thei
     indexing,
     movement,
     products,
+    quantization,
     recurrent,
     resampling,
     statistics,

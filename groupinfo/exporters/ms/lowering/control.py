@@ -1,4 +1,4 @@
-"""Calls and branches, and the conversions that `quantized` has put in."""
+"""Calls and branches."""
 
 from dataclasses import replace
 
@@ -9,8 +9,7 @@ from groupinfo.ops import Node
 
 
 @lowers("call", "tail looping")
-@lowers("quantize dequantize")
-def _as_it_is(builder: Builder, node: Node) -> Op:
+def _call(builder: Builder, node: Node) -> Op:
     return node.op
 
 

@@ -89,7 +89,11 @@ def _conv(builder: Builder, node: Node) -> Tensor:
     weights, slides, bias = _filter(builder, node, "OSI"), _slides(node), operands(node)[2:]
 
     def convolve(x: Tensor, weights: Tensor, *bias: Tensor) -> Tensor:
-        attrs = {"groups": dim(x, 3) // dim(weights, 3), "in_channel": dim(x, 3), "out_channel": dim(weights, 0)}
+        attrs: dict[str, Any] = {
+            "groups": dim(x, 3) // dim(weights, 3),
+            "in_channel": dim(x, 3),
+            "out_channel": dim(weights, 0),
+        }
         return builder.emit("conv", x, weights, *bias, filter_layout="OSI", **attrs, **_window_attrs(slides[-2:]))
 
     def by_planes(x: Tensor) -> Tensor:
@@ -114,7 +118,7 @@ def is_grouped(conv: Node) -> bool:
 def _ungrouped(groups: int, weights: Array) -> Array:
     """A transposed convolution's filter with zeros between its groups."""
     inputs, *kernel, outputs = weights.shape
-    blocks = (
+    blocks: Array = (
         weights.reshape(groups, inputs // groups, *kernel, 1, outputs)
         * np.eye(groups, dtype=weights.dtype)[:, None, None, None, :, None]
     )
@@ -158,7 +162,7 @@ def _conv_transpose(builder: Builder, node: Node) -> Tensor:
             spans = [(size - 1) * step + 1 for size, step in zip(dims(weights)[1:3], dilations)]
             shape = (dims(weights)[0], *spans, outputs)
             weights = builder.computed(partial(_spread_out, shape, dilations), weights, shape=shape)
-        attrs = {
+        attrs: dict[str, Any] = {
             "strides": _in_two(per_axis(node, "strides", count), 1),
             "dilations": (1, 1),
             "padding": tuple((before, max(0, after)) for before, after in margins),
@@ -206,7 +210,7 @@ def _pooled(builder: Builder, node: Node, x: Tensor) -> Tensor:
     return result
 
 
-@lowers("max_pool avg_pool", f"{_WINDOW} ceil truncates counts_padding column_major")
+@lowers("max_pool avg_pool", f"{_WINDOW} ceil overhangs truncates counts_padding column_major")
 def _pool(builder: Builder, node: Node) -> Tensor:
     if not node.given("kernel") and rank(node.input()) > 4:
         axes = range(1, rank(node.input()) - 1) if node.attr("channels_last") else range(2, rank(node.input()))

@@ -109,11 +109,23 @@ def _one_hot(builder: Builder, node: Node) -> Tensor:
     return select(builder, builder.emit("equal", column, classes), on, off)
 
 
+def _diagonals(builder: Builder, x: Tensor) -> Tensor:
+    """For each element of a matrix, how far it is above the main diagonal."""
+    return builder.constant(np.arange(dim(x, -1)) - np.arange(dim(x, -2))[:, None], "int32", "diagonals")
+
+
 @lowers("triangle", "upper diagonal")
 def _triangle(builder: Builder, node: Node) -> Tensor:
-    x = node.input()
-    distance = builder.constant(np.arange(dim(x, -1)) - np.arange(dim(x, -2))[:, None], "int32")
-    cleared = builder.emit(
-        "less" if node.attr("upper") else "greater", distance, scalar(builder, node, "diagonal", 0, "int32")
+    x, edge = node.input(), scalar(builder, node, "diagonal", 0, "int32")
+    return select(
+        builder, builder.emit("less" if node.attr("upper") else "greater", _diagonals(builder, x), edge), 0, x
     )
-    return select(builder, cleared, 0, x)
+
+
+@lowers("band_part", "below above")
+def _band_part(builder: Builder, node: Node) -> Tensor:
+    x = node.input()
+    for side, beyond, sign in (("below", "less", -1), ("above", "greater", 1)):
+        if (count := node.integer(side)) >= 0:
+            x = select(builder, builder.emit(beyond, _diagonals(builder, x), sign * count), 0, x)
+    return x

@@ -10,10 +10,11 @@ import numpy as np
 from groupinfo.exporters.ms.builder import Builder, dim, dims, expressible, inverse, operands, rank
 from groupinfo.exporters.ms.lowering.elementwise import along, scalar, select
 from groupinfo.exporters.ms.lowering.registry import lowers
-from groupinfo.graph import AtMost, Shape, Tensor
+from groupinfo.graph import AtMost, Shape, Tensor, Unknown
+from groupinfo.graph.dims import is_exact
 from groupinfo.ops import OPERATORS, Node
 from groupinfo.ops.node import shape_of
-from groupinfo.ops.rearranging import pad_pairs, permutation
+from groupinfo.ops.rearranging import multiples_of, pad_pairs, permutation
 from groupinfo.ops.registry import Box
 
 Pairs = Sequence[tuple[int, int]]
@@ -24,6 +25,7 @@ _ANY_SIZE = 2**31 - 1
 
 
 def take(builder: Builder, x: Tensor, indices: Sequence[int], axis: int) -> Tensor:
+    expressible(dim(x, axis), "its operand is empty")
     if list(indices) == list(range(dim(x, axis))):
         return x
     return builder.emit("gather", x, builder.constant(indices, "int32", "indices"), axis=axis)
@@ -152,16 +154,14 @@ def _reverse(builder: Builder, node: Node) -> Tensor:
     return x
 
 
-@lowers("tile", "multiples")
+@lowers("tile", "multiples leading")
 def _tile(builder: Builder, node: Node) -> Tensor:
-    multiples = node.ints("multiples")
+    multiples = multiples_of(node)
+    if not is_exact(multiples):
+        raise Unknown
     expressible(all(multiples), "its result is empty")
     x = builder.with_rank(node.input(), len(multiples))
-    return (
-        builder.emit("tile", x, multiples=(1,) * (rank(x) - len(multiples)) + multiples)
-        if max(multiples, default=1) > 1
-        else x
-    )
+    return builder.emit("tile", x, multiples=multiples) if max(multiples, default=1) > 1 else x
 
 
 def padded(builder: Builder, x: Tensor, pairs: Pairs, value: float = 0) -> Tensor:
@@ -179,14 +179,14 @@ def padded(builder: Builder, x: Tensor, pairs: Pairs, value: float = 0) -> Tenso
 
 @lowers("pad", "pads befores_first axes mode value")
 def _pad(builder: Builder, node: Node) -> Tensor:
-    node.attr("pads")
-    x, pairs, mode = node.input(), pad_pairs(node), node.attr("mode", "constant")
-    if min(map(min, pairs), default=0) < 0:
-        x = cropped(builder, x, [(max(0, -before), max(0, -after)) for before, after in pairs])
-        pairs = [(max(0, before), max(0, after)) for before, after in pairs]
+    if not node.known("pads"):
+        raise Unknown
+    x, mode = node.input(), node.attr("mode", "constant")
+    crops, pairs = ([(max(0, sign * a), max(0, sign * b)) for a, b in pad_pairs(node)] for sign in (-1, 1))
     if mode == "constant":
-        return padded(builder, x, pairs, node.numbers("value", 0)[0])
+        return cropped(builder, padded(builder, x, pairs, node.numbers("value", 0)[0]), crops)
     expressible(mode in ("reflect", "symmetric", "edge", "wrap"), f"it pads in the mode {mode}")
+    x = cropped(builder, x, crops)
     for axis, pair in enumerate(pairs):
         if any(pair):
             x = take(builder, x, np.pad(np.arange(dim(x, axis)), pair, mode).tolist(), axis)

@@ -4,7 +4,7 @@ import functools
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from groupinfo.exporters.ms.builder import Builder, dims, expressible, operands, rank
 from groupinfo.exporters.ms.lowering.elementwise import times
@@ -15,7 +15,7 @@ from groupinfo.ops.broadcasting import broadcast
 from groupinfo.ops.node import shape_of
 
 
-def _product(builder: Builder, a: Tensor, b: Tensor, **transposed: bool) -> Tensor:
+def _product(builder: Builder, a: Tensor, b: Tensor, **transposed: Any) -> Tensor:
     """The runtime's product takes a single matrix as its second operand, or two stacks of one shape."""
     if rank(b) > 2:
         stack = broadcast([shape_of(a)[:-2], shape_of(b)[:-2]])

@@ -14,6 +14,7 @@ from groupinfo.graph import Array, Tensor
 from groupinfo.ops import Node
 from groupinfo.ops.node import from_end, shape_of
 
+_SAMPLING = "method coordinates rounding antialias cubic_coefficient exclude_outside roi extrapolation_value"
 _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "floor": np.floor,
     "ceil": np.ceil,
@@ -36,11 +37,11 @@ class _Taps(NamedTuple):
 
 
 def _positions(coordinates: str, old: int, new: int, scale: float) -> Array:
-    at = np.arange(new, dtype=np.asarray(scale).dtype)
+    at: Array = np.arange(new, dtype=np.asarray(scale).dtype)
     if coordinates == "asymmetric":
         return at / scale
     if coordinates == "align_corners":
-        return at * (old - 1) / max(1, new - 1)
+        return np.linspace(0, old - 1, new)
     if coordinates == "tf_half_pixel_for_nn":
         return (at + 0.5) / scale
     if coordinates == "pytorch_half_pixel" and new == 1:
@@ -91,7 +92,7 @@ def _scales(node: Node) -> dict[int, Any]:
     """For each resized axis, the scale. One that the file gives is a float32, and so are then the positions."""
     old, new = node.shape(), shape_of(node.output())
     axes = [from_end(axis, len(old)) for axis in node.ints("axes", range(len(old)))]
-    if not (node.given("sizes") and node.dims("sizes")):
+    if not (node.given("sizes") and node.dims("sizes")) and not node.attr("rounds_sizes", False):
         return dict(zip(axes, map(np.float32, node.numbers("scales"))))
     if fit := node.attr("fit", None):
         ratios = (size / old[axis] for axis, size in zip(axes, node.ints("sizes")))
@@ -113,10 +114,7 @@ def _native_form(taps: dict[int, _Taps], old: tuple[int, ...], new: tuple[int, .
     return next((form for form in forms if all(fits(*form, axis) for axis in taps)), None)
 
 
-@lowers(
-    "resize",
-    "sizes scales axes fit method coordinates rounding antialias cubic_coefficient exclude_outside roi extrapolation_value",
-)
+@lowers("resize", f"sizes scales rounds_sizes axes fit {_SAMPLING}")
 def _resize(builder: Builder, node: Node) -> Tensor:
     x, old, new = node.input(), node.shape(), shape_of(node.output())
     expressible(all(new), "its result is empty")
@@ -127,7 +125,7 @@ def _resize(builder: Builder, node: Node) -> Tensor:
     }
     if len(old) == 4 and taps.keys() in ({1, 2}, {2, 3}) and (form := _native_form(taps, old, new)):
         perm = [0, 1, 2, 3] if 1 in taps else [0, 2, 3, 1]
-        attrs = {"axes": (1, 2), "sizes": tuple(new[axis] for axis in perm[1:3])}
+        attrs: dict[str, Any] = {"axes": (1, 2), "sizes": tuple(new[axis] for axis in perm[1:3])}
         result = builder.emit("resize", builder.transpose(x, perm), method=form[0], coordinates=form[1], **attrs)
         return builder.transpose(result, inverse(perm))
     for axis, (indices, weights) in taps.items():

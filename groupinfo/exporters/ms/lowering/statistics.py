@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from groupinfo.exporters.ms.builder import Builder, dim, dims, inverse, rank
-from groupinfo.exporters.ms.lowering.elementwise import along, clipped, power, rounded, select, times
+from groupinfo.exporters.ms.lowering.elementwise import along, power, times
 from groupinfo.exporters.ms.lowering.movement import take
 from groupinfo.exporters.ms.lowering.registry import lowers
 from groupinfo.graph import Tensor
@@ -148,22 +148,6 @@ def _l2_normalize(builder: Builder, node: Node) -> Tensor:
     total = _reduced(builder, "sum", builder.emit("square", x), [from_end(at, rank(x)) for at in node.ints("axes")])
     least = max(node.attr("epsilon", 0), float(np.finfo(np.float32).tiny))
     return builder.emit("div", x, builder.emit("sqrt", builder.emit("maximum", total, least)))
-
-
-@lowers("dynamic_quantize")
-def _dynamic_quantize(builder: Builder, node: Node) -> list[Tensor]:
-    x, op = node.input(), builder.emit
-    flat = builder.reshape(x, (math.prod(shape_of(x)),))
-    low, high = (op(side, _reduced(builder, side[:3], flat, [0]), 0) for side in ("minimum", "maximum"))
-    width = op("sub", high, low)
-    scale = select(builder, op("equal", width, 0), 1, op("div", width, 255))
-    zero_point = clipped(builder, rounded(builder, op("div", op("neg", low), scale)), 0, 255)
-    stored = clipped(builder, op("add", rounded(builder, op("div", x, scale)), zero_point), 0, 255)
-    stored, scale, zero_point = (
-        builder.reshape(stored, shape_of(x)),
-        *(builder.reshape(y, ()) for y in (scale, zero_point)),
-    )
-    return [builder.cast(stored, "uint8"), scale, builder.cast(zero_point, "uint8")]
 
 
 @lowers("lrn", "channels_last size bias alpha beta")

@@ -45,7 +45,8 @@ def _choices(network: Network) -> dict[str, tuple[str, int]]:
             guards = frozenset.intersection(*read)
             for side in range(2) if len(read) == 2 else ():
                 opposed = sorted(name for name, value in read[side] if value and (name, 0) in read[1 - side])
-                choices |= {op.name: (name, side) for name in opposed[:1]}
+                if opposed:
+                    choices[op.name] = opposed[0], side
         of_op[op.name] = guards
         of_tensor |= dict.fromkeys(op.writes, guards)
         if op.kind in ("identity", "switch"):

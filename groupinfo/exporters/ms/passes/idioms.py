@@ -20,7 +20,7 @@ _TWICE_GAUSSIAN = (
     ("add", ("erf", ("mul", "x", 1 / _ROOT_OF_2)), 1.0),
     ("sub", 1.0, ("erf", ("mul", ("neg", "x"), 1 / _ROOT_OF_2))),
 )
-_GELUS = [
+_GELUS: list[tuple[Any, ...]] = [
     ("mul", ("mul", a, b), c)
     for twice in _TWICE_GAUSSIAN
     for a, b, c in (("x", twice, 0.5), ("x", 0.5, twice), (twice, 0.5, "x"))
@@ -29,7 +29,7 @@ _GELUS = [
 _CENTRED = ("sub", "x", ("reduce_mean", "x"))
 _DEVIATION = ("sqrt", ("add", ("reduce_mean", ("square", _CENTRED)), "epsilon"))
 _FACTOR = ("mul", ("div", 1.0, _DEVIATION), "scale")
-_LAYER_NORMS = (
+_LAYER_NORMS: tuple[tuple[Any, ...], ...] = (
     ("add", ("mul", ("div", _CENTRED, _DEVIATION), "scale"), "offset"),
     ("add", ("mul", "x", _FACTOR), ("sub", "offset", ("mul", ("reduce_mean", "x"), _FACTOR))),
 )
@@ -65,7 +65,7 @@ def _matches(builder: Builder, x: Tensor, pattern: _Pattern, found: dict[str, Te
         return {**found, pattern: x} if found.get(pattern, x).name == x.name else None
     if isinstance(pattern, tuple):
         node = builder.producer(x, pattern[0])
-        return node and _operator_matches(builder, node, pattern, found)
+        return _operator_matches(builder, node, pattern, found) if node else None
     value = single_value(x) if x.shape == () else None
     return found if value is not None and math.isclose(value, pattern, rel_tol=1e-6) else None
 

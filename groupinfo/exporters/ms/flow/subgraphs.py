@@ -1,6 +1,8 @@
 """The subgraphs of an export: one for each function, however often it is called.
 
 Lowering builds sizes and constants into a subgraph, so calls share one only if they agree on all that steers it.
+Each calling operator gets two attributes: `tail` (it leads back into a function that is still running), and `looping`
+(it enters a loop or lies in one).
 """
 
 from collections import defaultdict
@@ -36,6 +38,14 @@ def without_unread_inputs(subgraphs: Sequence[Network]) -> list[Network]:
     return [network for name, network in networks.items() if name in called]
 
 
+def require_tail_calls(network: Network) -> Network:
+    stacking = {op.name for op in network.ops if op.attrs.get("tail") and op.outputs != network.outputs}
+    ops = (
+        refused(op, "it recurses, and the runtime has no stack") if op.name in stacking else op for op in network.ops
+    )
+    return replace(network, ops=tuple(ops))
+
+
 def _unread_positions(network: Network) -> set[int]:
     read = network.read_inputs()
     return {position for position, name in enumerate(network.inputs) if name not in read}
@@ -58,10 +68,11 @@ class _Splitter:
         """By the identity of a call's body."""
         self._sites: dict[Hashable, list[Network]] = defaultdict(list)
         for network in main.walk():
-            for op, call in ((op, call) for op in network.ops for call in op.calls):
-                if call.body:
-                    key = self._keys[id(call.body)] = _key(call) if _may_share(op, network) else id(call.body)
-                    self._sites[key].append(call.body)
+            in_loop = any(map(_goes_round, network.ops))
+            for op in network.ops:
+                for function, body in ((call.function, call.body) for call in op.calls if call.body):
+                    key = self._keys[id(body)] = _key(function, body) if _may_share(op, in_loop) else id(body)
+                    self._sites[key].append(body)
         self._made: dict[Hashable, tuple[str, list[int]]] = {}
         """For each key, the subgraph's name and the positions of the arguments that it takes."""
         self._running: dict[str, tuple[str, list[int]]] = {}
@@ -120,12 +131,11 @@ def _enters_loop(op: Op) -> bool:
     return any(call.body and restarted(call.body) for call in op.calls)
 
 
-def _may_share(op: Op, caller: Network) -> bool:
-    """The runtime finds its way back to the right caller only if it is no part of a loop, and inside one
-    only if every result is read."""
+def _may_share(op: Op, in_loop: bool) -> bool:
+    """The runtime finds its way back to one of many callers only from outside loops, and if it reads every result."""
     if _goes_round(op) or _enters_loop(op):
         return False
-    return not any(map(_goes_round, caller.ops)) or len(op.outputs) == 1
+    return not in_loop or len(op.outputs) == 1
 
 
 def _is_known(tensor: Tensor) -> bool:
@@ -138,16 +148,15 @@ def _identity(data: Data | None) -> Hashable:
     return data.array().tobytes() if data.cost <= _COMPARED_ELEMENTS else data
 
 
-def _key(call: Call) -> Hashable:
-    assert call.body
-    body, steering = call.body, set[str]()
+def _key(function: str, body: Network) -> Hashable:
+    steering = set[str]()
     for op in reversed(body.ops):
         steering.update(op.reads if op.calls or not steering.isdisjoint(op.outputs) else op.params.values())
     inputs = (body.tensors[name] for name in body.inputs)
     described = [
         (x.dtype, repr(x.shape), x.items, x.quantization, x.name in steering and _identity(x.data)) for x in inputs
     ]
-    return call.function, *described
+    return function, *described
 
 
 def _shared(body: Network, sites: list[Network]) -> Network:

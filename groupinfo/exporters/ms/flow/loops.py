@@ -58,7 +58,7 @@ class _Loop:
 
 
 def with_loops_as_recursion(sized: Model) -> Model:
-    """The model that an inferred one was read as, without loops but for those that collect an unknown number of items."""
+    """The model that an inferred one was read as. A loop stays only if it collects an unknown number of items."""
     assert sized.source
     model, bindings = sized.source
     if not model.functions:
@@ -78,11 +78,8 @@ def with_loops_as_recursion(sized: Model) -> Model:
     main = without_loops(Functions(model.main, model.functions).inlined(model.main) if bindings.outputs else model.main)
     functions = {name: without_loops(function) for name, function in model.functions.items()} | parts
     whole = Functions(main, functions)
-    reached = {
-        name: whole.inlined(part)
-        for name, part in parts.items()
-        if name.rpartition("/")[0] in whole.recursive or name in whole.recursive
-    }
+    # The condition goes into the header and the body into the step, in every loop that can run.
+    reached = {name: whole.inlined(part) for name, part in parts.items() if name.partition("/")[0] in whole.recursive}
     return replace(model, main=main, functions=functions | reached)
 
 
@@ -122,7 +119,7 @@ def _recursion(loop: _Loop, name: str, op: Op) -> list[Network]:
     ]
 
 
-def _while(_: _Draft, op: Op, returned: int) -> _Loop:
+def _while(caller: _Draft, op: Op, returned: int) -> _Loop:
     (condition, body), count = op.calls, len(op.outputs)
     own = len(condition.arguments) - count
 

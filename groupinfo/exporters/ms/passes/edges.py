@@ -1,10 +1,11 @@
 """The model's inputs and outputs as the source has them, in the forms that the runtime accepts."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from groupinfo.errors import ExportError
 from groupinfo.exporters.ms.builder import Builder
-from groupinfo.exporters.ms.handover import copying
+from groupinfo.exporters.ms.flow.handover import copying
 from groupinfo.graph import Model, Network, Op, Role, Tensor
 from groupinfo.graph.dims import format_shape, is_exact
 
@@ -40,7 +41,8 @@ def with_edges(network: Network, source: Network) -> Network:
             raise ExportError(f"MindSpore Lite cannot be given the input {name}, which is {described}")
         if source.tensors[name].dtype == "int64":
             outer = builder.add_tensor(replace(inner, dtype="int64"))
-            first += [Op(outer.name, "cast", "Cast", (outer.name,), (name,))] * bool(builder.uses[name])
+            if builder.uses[name]:
+                first.append(Op(outer.name, "cast", "Cast", (outer.name,), (name,)))
         inputs.append(outer.name)
     for name, original in zip(network.outputs, source.outputs):
         inner = outer = network.tensors[name]
@@ -53,3 +55,11 @@ def with_edges(network: Network, source: Network) -> Network:
         outputs[outer.name] = None
     ops = (*first, *network.ops, *last)
     return replace(network, ops=ops, tensors=builder.tensors, inputs=tuple(inputs), outputs=tuple(outputs))
+
+
+def changed_types(network: Network, source: Network) -> Iterator[str]:
+    """For the user, each edge whose type is not the source's."""
+    for new, old in zip((*network.inputs, *network.outputs), (*source.inputs, *source.outputs)):
+        dtype, original = network.tensors[new].dtype, source.tensors[old].dtype
+        if original and dtype != original:
+            yield f"{new} is {dtype} instead of {original}, which the runtime does not compute with"

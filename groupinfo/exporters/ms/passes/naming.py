@@ -42,8 +42,8 @@ def _named(network: Network, edges: Iterable[tuple[str, str]], tensor_names: _Na
     for name, role in roles:
         if name not in tensors:
             tensors[name] = tensor_names.claim(source_name(name), role)
-    by_claim = sorted(reversed(network.ops), key=lambda op: op.kind in _AUXILIARY)
-    nodes = {op.name: node_names.claim(source_name(op.name), op.kind) for op in by_claim}
+    by_claim = sorted(network.ops, key=lambda op: op.kind not in _AUXILIARY)
+    nodes = {op.name: node_names.claim(source_name(op.name), op.kind) for op in reversed(by_claim)}
 
     def renamed(names: Iterable[str]) -> tuple[str, ...]:
         return tuple(name and tensors[name] for name in names)

@@ -1,14 +1,13 @@
 """Letting one kernel do the work of several operators: constant factors and offsets, padding and activations."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from groupinfo.exporters.ms.builder import Builder, dim, dims, inverse, is_float, operands, rank
-from groupinfo.exporters.ms.idioms import recognise_idioms
+from groupinfo.exporters.ms.passes.idioms import recognise_idioms
 from groupinfo.exporters.ms.rewriting import Replacement, Rule, improve
-from groupinfo.graph import Array, Network, Tensor
+from groupinfo.graph import Network, Tensor
 from groupinfo.ops import Node
 from groupinfo.ops.node import shape_of
 
@@ -49,8 +48,7 @@ def _by_channel(builder: Builder, node: Node) -> tuple[Tensor, Tensor] | None:
     channels = dim(x, -1)
     if dims(term)[-1:] not in ((), (1,), (channels,)) or math.prod(dims(term)[:-1]) != 1:
         return None
-    spread: Callable[[Array], Array] = lambda array: np.broadcast_to(array.ravel(), channels)
-    return x, builder.computed(spread, term, shape=(channels,))
+    return x, builder.computed(lambda array: np.broadcast_to(array.ravel(), channels), term, shape=(channels,))
 
 
 def _offset(builder: Builder, node: Node) -> Replacement:
@@ -66,7 +64,7 @@ def _offset(builder: Builder, node: Node) -> Replacement:
             return builder.again(earlier, [first, second, builder.computed(np.add, *bias, offset) if bias else offset])
     elif (earlier := _linear_producer(builder, x, "mul")) and (scaled := _by_channel(builder, earlier)):
         builder.absorb(earlier, named=True)
-        return builder.emit("scale", *scaled, offset, axis=-1)
+        return builder.emit("scale", *scaled, offset, axis=rank(x) - 1)
     return None
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from groupinfo.exporters.ms.builder import Builder, dim, dims, is_float, operands, rank, same_shape
 from groupinfo.exporters.ms.lowering.images import is_grouped
 from groupinfo.exporters.ms.lowering.movement import cropped
-from groupinfo.exporters.ms.quantized import Stored, quantized_constant, real_values, stored_values
+from groupinfo.exporters.ms.passes.quantized import Stored, quantized_constant, real_values, stored_values
 from groupinfo.exporters.ms.rewriting import Replacement, improve
 from groupinfo.graph import Array, Network, Quantization, Tensor
 from groupinfo.ops import Node
@@ -99,15 +99,23 @@ def _scaled(builder: Builder, x: Tensor, factor: float, grid: Quantization) -> T
 
 
 def _binary(builder: Builder, node: Node, grid: Quantization) -> Tensor | None:
-    """The kernels broadcast rightly only what runs along the last axis."""
-    shape = shape_of(node.output())
-    whole = [same_shape(shape_of(x), shape) for x in operands(node)]
-    if not any(whole) or not all(
-        is_whole or math.prod(shape_of(x)[:-1]) == 1 for is_whole, x in zip(whole, operands(node))
-    ):
+    """The kernels broadcast rightly only a second operand along the last axis, and Mul ignores its activation."""
+    shape, activation = shape_of(node.output()), node.attr("activation", None)
+    whole, other = sorted(operands(node), key=lambda x: not same_shape(shape_of(x), shape))
+    if not same_shape(shape_of(whole), shape):
         return None
-    a, b = (_integers(builder, x) for x in operands(node))
-    return builder.emit(node.op.kind, a, b, grid=grid, **node.op.attrs) if a and b else None
+    if not same_shape(shape_of(other), shape) and math.prod(shape_of(other)[:-1]) != 1:
+        return None
+    if node.op.kind == "mul" and activation and not _clips_as(grid, activation):
+        return None
+    a, b = _integers(builder, whole), _integers(builder, other)
+    return builder.emit(node.op.kind, a, b, grid=grid, activation=activation) if a and b else None
+
+
+def _clips_as(grid: Quantization, activation: str) -> bool:
+    """Whether a grid ends where an activation would cut off anyway."""
+    ends = stored_values(grid, "int8", np.array([0, 6 if activation == "relu6" else np.inf]))
+    return np.array_equal(ends, [-128, 127])
 
 
 def _weighted_operands(builder: Builder, node: Node, axis: int) -> list[Tensor] | None:

@@ -7,7 +7,6 @@ the nodes. So whatever crosses goes through a Reshape of its own, which has no p
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import takewhile
 
 import numpy as np
 
@@ -59,8 +58,10 @@ class _Handovers:
         self._ops: list[Op] = []
 
     def for_main(self) -> Subgraph:
+        """The first piece starts only if it reads one of the model's inputs."""
         network = self._network
-        first_piece = network.ops[: len(list(takewhile(lambda op: not op.calls, network.ops))) + 1]
+        first_call = next((index for index, op in enumerate(network.ops) if op.calls), len(network.ops))
+        first_piece = network.ops[: first_call + 1]
         if not any(name in network.inputs for op in first_piece for name in op.reads):
             self._sent(network.inputs[0])
         self._add_operators()
@@ -90,9 +91,8 @@ class _Handovers:
                 self._ops.append(op)
 
     def _sending(self, call: Call, op: Op) -> Call:
-        function = (
-            self._doors[call.function].name if call.function in self._doors and not _is_tail(op) else call.function
-        )
+        door = None if _is_tail(op) else self._doors.get(call.function)
+        function = door.name if door else call.function
         return Call(function, tuple(map(self._sent, call.arguments or [self._trigger(Role.CONSTANT)])))
 
     def _trigger(self, role: Role) -> str:

@@ -1,0 +1,1 @@
+"""The rewrites of a network before and after lowering. `pipeline` has their order."""
