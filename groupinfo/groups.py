@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from groupinfo.collector import collector_paused
 from groupinfo.errors import not_found
 from groupinfo.graph import Model, Network, Op, Tensor
+from groupinfo.graph.names import free_name
 from groupinfo.graph.records import total_bytes
 
 INPUT_GROUP = "group_input"
@@ -57,7 +58,7 @@ def find_groups(model: Model, group_ops: Collection[str] = ()) -> list[Group]:
     inputs = model.main.read_inputs()
     groups = [group for network in networks for group in _groups_in(network, set(inputs), group_ops)]
     members = tuple(Member(model.main.tensors[name], None, position) for position, name in enumerate(inputs))
-    return [*groups, Group(INPUT_GROUP, "input", members)]
+    return [*groups, Group(free_name(INPUT_GROUP, {group.name for group in groups}), "input", members)]
 
 
 def _groups_in(network: Network, graph_inputs: Collection[str], group_ops: Collection[str]) -> Iterator[Group]:

@@ -1,5 +1,6 @@
 """Turning whatever stops a command into one message and an exit code."""
 
+import re
 import shlex
 import traceback
 from typing import Any
@@ -62,4 +63,11 @@ def _command_to_paste(words: list[str], error: OpenInputsError) -> str:
     missing = [word for option, values in error.options.items() for value in values for word in (option, value)]
     whole = [value.endswith("=DIMS") for values in error.options.values() for value in values]
     blanks = "N" if not any(whole) else f"{'' if all(whole) else 'N and '}DIMS (as in 1,224,224,3, or [] for a scalar)"
-    return f"Put your sizes in place of each {blanks}, and run:\n  {shlex.join([*words, *missing])}"
+    return f"Put your sizes in place of each {blanks}, and run:\n  {' '.join(map(_quoted, [*words, *missing]))}"
+
+
+def _quoted(word: str) -> str:
+    """A message spells control characters out, and only inside `$'...'` does a shell read them back."""
+    if word.isprintable():
+        return shlex.quote(word)
+    return "$'" + printable(re.sub(r"['\\]", r"\\\g<0>", word)) + "'"

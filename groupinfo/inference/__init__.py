@@ -15,7 +15,7 @@ from groupinfo.inference.results import Facts
 from groupinfo.inference.variables import with_written_variables
 from groupinfo.ops import Mismatch
 
-__all__ = ["Bindings", "infer", "with_calls"]
+__all__ = ["Bindings", "infer"]
 
 _T = TypeVar("_T")
 
@@ -27,7 +27,8 @@ def infer(model: Model, bindings: Bindings | None = None, inline: bool = True) -
     functions = Functions(model.main, model.functions)
     main = whole = functions.inlined(model.main) if inline else model.main
     if bindings.outputs:
-        main = cut_to(whole, resolve_all(bindings.outputs, tensor_names(whole), model.aliases))
+        what = "tensor outside a branch or a loop" if any(op.calls for op in whole.ops) else "tensor"
+        main = cut_to(whole, resolve_all(bindings.outputs, tensor_names(whole), model.aliases, what))
     main = with_written_variables(main, model.functions)
     known = tensor_names(whole) if bindings.shapes or bindings.dtypes else {}
     shapes = _by_tensor({name: tuple(map(int, dims)) for name, dims in bindings.shapes.items()}, known, model.aliases)
@@ -56,13 +57,6 @@ def infer(model: Model, bindings: Bindings | None = None, inline: bool = True) -
     if elsewhere:  # The names inside branches and loops exist only now.
         resolve_all(elsewhere, {**known, **result.all_tensors()}, model.aliases)
     return result
-
-
-def with_calls(model: Model) -> Model:
-    """An inferred model, sized again with its calls left as calls."""
-    if model.source is None or model.source[1].outputs or not model.functions:
-        return model
-    return infer(*model.source, inline=False)
 
 
 def _retyped(network: Network, dtypes: Mapping[str, str]) -> Iterator[str]:

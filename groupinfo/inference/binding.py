@@ -35,11 +35,13 @@ def tensor_names(network: Network) -> dict[str, None]:
     return dict.fromkeys([*network.tensors, *(name for op in network.ops for name in op.writes)])
 
 
-def resolve_all(names: Iterable[str], known: Collection[str], aliases: Mapping[str, str]) -> list[str]:
+def resolve_all(
+    names: Iterable[str], known: Collection[str], aliases: Mapping[str, str], what: str = "tensor"
+) -> list[str]:
     found = []
     for name in names:
         if (match := resolve(name, known, aliases)) is None:
-            raise not_found("tensor", name, known)
+            raise not_found(what, name, known)
         found.append(match)
     return found
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.capped import ROOT
-from tests.small_models import AWKWARD_NAMES, SAMPLES, joining, saved
+from tests.small_models import AWKWARD_NAMES, SAMPLES, fork, joining, saved
 
 
 def start(*words, before="", env=None, **streams):
@@ -105,3 +105,13 @@ def test_the_same_input_gives_the_same_bytes(words):
 def test_it_works_without_stderr():
     code, out, _ = finish(start("analyze", SAMPLES / "fire.onnx", "--csv", preexec_fn=lambda: os.close(2)))
     assert code == 0 and out.startswith(b"name,kind,bytes")
+
+
+@pytest.mark.parametrize("name", ["it's $(wide)", "it's\\ \x1b[1m\n"])
+def test_the_command_for_open_dimensions_runs_in_a_shell(tmp_path, name):
+    model = saved(fork(shape=(1, name)), tmp_path / "my model.onnx")
+    code, _, message = finish(start("analyze", model, "--csv"))
+    command = message.decode().splitlines()[-1].replace("=N", "=16")
+    script = f'groupinfo() {{ "{sys.executable}" -m groupinfo "$@"; }}; {command}'
+    pasted = subprocess.run(["bash", "-c", script], cwd=ROOT, capture_output=True, check=True)
+    assert code == 2 and b"joined,concat,192" in pasted.stdout

@@ -158,3 +158,13 @@ def test_two_models_are_neither_merged_nor_compared_by_mistake():
 
 def test_the_version():
     assert groupinfo.__version__ == tomllib.loads((SAMPLES.parent / "pyproject.toml").read_text())["project"]["version"]
+
+
+def test_a_concat_that_is_named_like_the_input_group_is_not_lost():
+    info = groupinfo.CGroupInfo(fork(names=("a", "b", "group_input")))
+    assert info.group_size == {"group_input": 192, "group_input_": 64}
+
+
+def test_a_graph_is_not_cut_inside_a_branch():
+    with pytest.raises(UsageError, match="no tensor outside a branch or a loop named yes/relu"):
+        groupinfo.analyze(branching(), outputs="yes/relu")
