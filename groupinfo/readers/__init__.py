@@ -36,6 +36,12 @@ class Message(Protocol):
     def SerializeToString(self) -> bytes: ...
 
 
+class _MappedFile(mmap.mmap):
+    def __reduce__(self) -> tuple[object, ...]:
+        """A model may keep its file for the writer, and should pickle whatever the size of that is."""
+        return bytes, (self[:],)
+
+
 @collector_paused()
 def read(model: str | PathLike[str] | Message, signature: str | None = None) -> Model:
     if not isinstance(model, str | PathLike):
@@ -96,7 +102,7 @@ def _contents(file: Path) -> FileBytes:
     if not file.is_file():
         raise ModelError("this is a device or a pipe, not a regular file")
     with file.open("rb") as stream:
-        return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) if size > _MAPPED_BYTES else stream.read()
+        return _MappedFile(stream.fileno(), 0, access=mmap.ACCESS_READ) if size > _MAPPED_BYTES else stream.read()
 
 
 def _read(source: Source) -> Model:

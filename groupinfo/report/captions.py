@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from groupinfo.report import palette
 from groupinfo.report.arena_map import Block
-from groupinfo.report.memory import at_least, plan_flags, terms
+from groupinfo.report.terms import planned_size, study_flags, terms
 from groupinfo.report.wording import count, percent
 from groupinfo.study import Study
 from groupinfo.units import format_size
@@ -22,19 +22,19 @@ class Level(NamedTuple):
 
 
 def headline(study: Study) -> str:
-    return f"needs {at_least(study.plan)}{format_size(study.plan.total_bytes)}"
+    return f"needs {planned_size(study.plan, study.plan.total_bytes)}"
 
 
 def small_print(study: Study) -> list[str]:
     plan, budget, tiled = study.plan, study.budget, study.tiled
-    facts = [plan_flags(plan) + " --tile" * bool(tiled), count(len(plan.steps), "step")]
+    facts = [study_flags(study), count(len(plan.steps), "step")]
     if tiled and tiled.stretches:
         extra = percent(tiled.extra_macs, tiled.macs)
         facts.append(f"{format_size(tiled.before.total_bytes)} before tiling, which costs {extra} more arithmetic")
     elif plan.greedy_bytes > plan.arena_bytes and plan.complete:
         facts.append(f"{format_size(plan.greedy_bytes + plan.persistent_bytes)} with a greedy planner")
     if budget is not None and plan.total_bytes > budget:
-        excess = at_least(plan) + format_size(plan.total_bytes - budget)
+        excess = planned_size(plan, plan.total_bytes - budget)
         facts.append(f"{excess} over the budget of {format_size(budget)}")
     elif budget is not None:
         facts.append(f"{'fits' if study.fits else 'may not fit'} the budget of {format_size(budget)}")
@@ -60,8 +60,8 @@ def levels(study: Study) -> list[Level]:
     """The most important first."""
     plan, (arena, persistent, *_) = study.plan, terms(study.plan)
     tight = plan.lower_bound_bytes == plan.arena_bytes
-    words = f"{arena} {at_least(plan)}{format_size(plan.arena_bytes)}{' = lower bound' * (tight and plan.complete)}"
-    found = [Level(plan.arena_bytes, words, palette.INK)]
+    words = f"{arena} {planned_size(plan, plan.arena_bytes)}"
+    found = [Level(plan.arena_bytes, f"{words} = lower bound" if tight and plan.complete else words, palette.INK)]
     if plan.persistent_bytes:
         words = f"+ {persistent} {format_size(plan.persistent_bytes)} = {format_size(plan.total_bytes)}"
         found.append(Level(plan.total_bytes, words, palette.MUTED))
@@ -69,7 +69,7 @@ def levels(study: Study) -> list[Level]:
         colour = palette.WITHIN if study.fits else palette.OVER
         found.insert(0, Level(study.budget, f"budget {format_size(study.budget)}", colour, (7, 2, 1, 2)))
     if not tight:
-        words = f"lower bound {at_least(plan)}{format_size(plan.lower_bound_bytes)}"
+        words = f"lower bound {planned_size(plan, plan.lower_bound_bytes)}"
         found.append(Level(plan.lower_bound_bytes, words, palette.MUTED, (4, 2)))
     return found
 

@@ -14,6 +14,7 @@ from groupinfo.report import memory, wording
 from groupinfo.report.document import VERSION, Record, budget_record
 from groupinfo.report.screen import Cell, Name, Screen
 from groupinfo.report.tables import NUMBER, TEXT, WORD, Table
+from groupinfo.report.terms import Terms, study_flags, terms
 from groupinfo.study import Study
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ class Comparison:
     def screen(self) -> Screen:
         screen = Screen()
         for label, study in (("Before", self._old), ("After", self._new)):
-            flags = memory.plan_flags(study.plan) + " --tile" * bool(study.tiled)
+            flags = study_flags(study)
             screen.say(label, f"{wording.model_name(study.model)} ({study.model.format}, {flags})")
             for assumption in study.model.assumptions[:1]:
                 screen.say("", f"assuming that {assumption}", "yellow")
@@ -123,8 +124,8 @@ class Comparison:
         }
 
     def _total_rows(self) -> Iterator[Sequence[Cell]]:
-        alike = memory.terms(self._old.plan) == memory.terms(self._new.plan)
-        arena, persistent, *_ = memory.terms(self._new.plan) if alike else memory.Terms(persistent="persistent")
+        alike = terms(self._old.plan) == terms(self._new.plan)
+        arena, persistent, *_ = terms(self._new.plan) if alike else Terms(persistent="persistent")
         parts = {"total_bytes": "memory", "arena_bytes": f"  {arena}", "persistent_bytes": f"  {persistent}"}
         labels = parts if self._old.plan.persistent_bytes or self._new.plan.persistent_bytes else {"arena_bytes": arena}
         labels |= {

@@ -19,17 +19,17 @@ Record = dict[str, Any]
 def document(study: Study, advice: Sequence[Advice] | None = None) -> Record:
     return {
         "version": VERSION,
-        "model": model_record(study),
+        "model": _model_record(study),
         "tensors": tensor_records(study),
         "groups": [group_record(group, study.plan) for group in study.groups],
-        "plan": plan_record(study.plan) | {"steps": step_records(study)},
+        "plan": _plan_record(study.plan) | {"steps": step_records(study)},
         "budget": budget_record(study),
-        "tiling": tiling_record(study),
+        "tiling": _tiling_record(study),
         "advice": None if advice is None else [asdict(one) for one in advice],
     }
 
 
-def model_record(study: Study) -> Record:
+def _model_record(study: Study) -> Record:
     model = study.model
     return {
         "format": model.format,
@@ -91,7 +91,7 @@ def _member_record(member: Member, verdict: Verdict) -> Record:
     }
 
 
-def plan_record(plan: Plan) -> Record:
+def _plan_record(plan: Plan) -> Record:
     return {
         "target": plan.target,
         "overlap": plan.options.overlap,
@@ -132,7 +132,7 @@ def _steps(plan: Plan, listed: Collection[str]) -> list[Record]:
     return records
 
 
-def tiling_record(study: Study) -> Record | None:
+def _tiling_record(study: Study) -> Record | None:
     if not (tiled := study.tiled):
         return None
     return {

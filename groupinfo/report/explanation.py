@@ -7,11 +7,10 @@ from groupinfo.groups import Group
 from groupinfo.planning import Place, Plan
 from groupinfo.report.group_rows import copying, kind_name, show_groups
 from groupinfo.report.lookup import whole_name
-from groupinfo.report.memory import at_least
 from groupinfo.report.screen import Cell, Name, Screen
+from groupinfo.report.terms import planned_size
 from groupinfo.report.wording import brief, count, operator, precise_size, tensor_size, type_and_shape
 from groupinfo.study import Study
-from groupinfo.units import format_size
 
 _ROWS = 24
 _MENTIONS = 8
@@ -103,13 +102,15 @@ class _Explainer:
     def _show_operator(self, op: Op, label: str) -> None:
         self._screen.say(label, operator(op, 68 - min(len(op.type), 40)))
         if (step := self._steps.get(op.name)) is not None:
-            alive = at_least(self._plan) + format_size(self._plan.steps[step].live_bytes)
-            self._screen.say("", f"step {step}, with {alive} alive" + ": the peak" * (step == self._plan.peak_step))
+            alive = planned_size(self._plan, self._plan.steps[step].live_bytes)
+            self._screen.say(
+                "", f"step {step}, with {alive} alive{': the peak' if step == self._plan.peak_step else ''}"
+            )
         else:
             self._screen.say("", self._when(op))
         for index, call in enumerate(op.calls[:_MENTIONS]):
             if body := self._plan.bodies.get((op.name, index)):
-                needs = f"{count(len(body.steps), 'step')} in {at_least(body)}{format_size(body.arena_bytes)}"
+                needs = f"{count(len(body.steps), 'step')} in {planned_size(body, body.arena_bytes)}"
                 self._screen.say("", f"runs {brief(call.function)}: {needs}")
         operands = [("constant" if self._tensors[name].constant else "reads", name) for name in op.reads]
         results = [("writes", name) for name in op.writes if label == "Operator" or len(op.writes) > 1]

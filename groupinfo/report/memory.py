@@ -1,62 +1,20 @@
 """The paragraphs about the memory as a whole: how much, against which budget, and how to need less."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from rich.text import Text
 
 from groupinfo.advice import Advice
-from groupinfo.planning import Plan, PlanOptions
+from groupinfo.graph.dims import ceil_div
+from groupinfo.planning import Plan
 from groupinfo.report.screen import Cell, Screen
+from groupinfo.report.terms import at_least, how_to_follow, plan_flags, terms
 from groupinfo.report.wording import brief, change, count, operator, percent, precise_size
 from groupinfo.study import Study
 from groupinfo.units import format_size
 
 _BAR = 24
 _ASSUMPTIONS = 2
-
-
-class Terms(NamedTuple):
-    """What a target's users call things."""
-
-    arena: str = "arena"
-    persistent: str = "state"
-    greedy: str = "usual greedy planner"
-    follower: str = ""
-    """How to have the runtime follow a plan. `{flags}` are the options that the plan needs."""
-
-
-_TERMS = {
-    "tflm": Terms(
-        "head",
-        "estimated tail",
-        "its own greedy planner",
-        "TFLite Micro follows it after export{flags} -o FILE.tflite",
-    )
-}
-
-
-def terms(plan: Plan) -> Terms:
-    return _TERMS.get(plan.target, Terms())
-
-
-def at_least(plan: Plan) -> str:
-    return "" if plan.complete else "at least "
-
-
-def plan_flags(plan: Plan) -> str:
-    """The options that give this plan."""
-    return f"--target {plan.target}{_further_flags(plan.options)}"
-
-
-def _further_flags(options: PlanOptions) -> str:
-    flags = {
-        "--overlap": options.overlap,
-        "--keep-order": options.keep_order,
-        "--keep-inputs": options.keep_inputs,
-        f"--align {options.align}": options.align != PlanOptions().align,
-    }
-    return "".join(f" {flag}" for flag, given in flags.items() if given)
 
 
 def show_total(screen: Screen, study: Study) -> None:
@@ -94,8 +52,8 @@ def show_assumptions(screen: Screen, study: Study) -> None:
 def show_ladder(screen: Screen, study: Study) -> None:
     plan = study.plan
     is_fixed = plan.complete and all(tensor.exact for tensor in study.tensors if tensor.name in plan.places)
-    if is_fixed and plan.target == study.model.default_target and (follower := terms(plan).follower):
-        screen.say("", follower.format(flags=" --tile" * bool(study.tiled) + _further_flags(plan.options)))
+    if is_fixed and plan.target == study.model.default_target and (follower := how_to_follow(study)):
+        screen.say("", follower)
     if not plan.total_bytes:
         return
     before = study.tiled.before if study.tiled and study.tiled.stretches else plan
@@ -109,7 +67,7 @@ def show_ladder(screen: Screen, study: Study) -> None:
     rows: list[Sequence[Cell]] = []
     for label, arena, persistent in rungs:
         total = arena + persistent
-        bar = Text("#" * -(-_BAR * total // highest), "cyan")
+        bar = Text("#" * ceil_div(_BAR * total, highest), "cyan")
         ratio = f"{total / plan.total_bytes:.2f}x" if plan.complete and label != "this plan" else ""
         rows.append([label, ("" if plan.complete else ">=") + format_size(total), ratio, bar])
     screen.table("<>><", rows)

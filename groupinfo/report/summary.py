@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from groupinfo.advice import Advice
+from groupinfo.graph import Op
 from groupinfo.groups import Group
-from groupinfo.planning import Buffer
+from groupinfo.planning import Buffer, Plan
 from groupinfo.report import memory
 from groupinfo.report.group_rows import copying, kind_name, outsiders, show_groups
 from groupinfo.report.screen import Cell, Name, Screen
+from groupinfo.report.terms import planned_size
 from groupinfo.report.wording import brief, count, model_name, operator, type_and_shape
 from groupinfo.study import Study
 from groupinfo.units import format_size
@@ -53,42 +55,44 @@ def _show_peak(screen: Screen, study: Study) -> None:
     if peak is None or not buffers:
         return
     op = plan.steps[peak].op
-    lead = f"{memory.at_least(plan)}{format_size(plan.steps[peak].live_bytes)} at step {peak}: "
+    lead = f"{planned_size(plan, plan.steps[peak].live_bytes)} at step {peak}: "
     screen.gap()
     room = 68 - len(lead) - len(op.type)
     # Sooner than cut the name to shreds, let the type go to the next line.
     screen.say("Peak", lead + operator(op, room if room >= _NARROWEST_OPERATOR else max(20, 71 - len(lead))))
 
-    def overlaps(buffer: Buffer, names: Sequence[str]) -> bool:
-        """By address, as an operand may be a view of the buffer or a concat that holds it."""
-        tensors = study.model.main.tensors
-        spans = [(plan.places[name].offset, tensors[name].footprint or 0) for name in names if name in plan.places]
-        return any(start < buffer.offset + buffer.size and buffer.offset < start + size for start, size in spans)
-
-    def role(buffer: Buffer) -> str:
-        if buffer.kind != "tensor":
-            return "scratch" if buffer.kind == "scratch" else "its branch or loop"
-        if buffer.name in op.writes:
-            return "written here"
-        if overlaps(buffer, op.reads):
-            return "read here"
-        if buffer.name in study.model.main.outputs:
-            return "an output, kept"
-        # A member's buffer ends where its concat's begins, and a viewed one outlives its own readers.
-        return f"waits until step {max(buffer.last, plan.places[owner(buffer)].last)}"
-
-    def owner(buffer: Buffer) -> str:
-        """The first member that is interleaved reserves its whole concat, and the buffer's size is the concat's."""
-        name = buffer.name
-        while buffer.kind == "tensor" and (place := plan.places[name]).stride and place.shares:
-            name = place.shares[1]
-        return name
-
     shown = buffers if len(buffers) <= _PEAK_BUFFERS + 1 else buffers[:_PEAK_BUFFERS]
-    rows: list[Sequence[Cell]] = [[Name(owner(buffer)), format_size(buffer.size), role(buffer)] for buffer in shown]
+    rows: list[Sequence[Cell]] = [
+        [Name(_owner(buffer, plan)), format_size(buffer.size), _role(buffer, op, study)] for buffer in shown
+    ]
     if others := buffers[len(shown) :]:
         rows.append([f"and {count(len(others), 'more buffer')}", format_size(sum(b.size for b in others)), ""])
     screen.table("<><", rows)
+
+
+def _owner(buffer: Buffer, plan: Plan) -> str:
+    """The first member that is interleaved reserves its whole concat, and the buffer's size is the concat's."""
+    name = buffer.name
+    while buffer.kind == "tensor" and (place := plan.places[name]).stride and place.shares:
+        name = place.shares[1]
+    return name
+
+
+def _role(buffer: Buffer, op: Op, study: Study) -> str:
+    """Why a buffer is alive while an operator runs."""
+    plan, main = study.plan, study.model.main
+    if buffer.kind != "tensor":
+        return "scratch" if buffer.kind == "scratch" else "its branch or loop"
+    if buffer.name in op.writes:
+        return "written here"
+    # By address, as an operand may be a view of the buffer or a concat that holds it.
+    read = ((plan.places[name].offset, main.tensors[name].footprint or 0) for name in op.reads if name in plan.places)
+    if any(start < buffer.offset + buffer.size and buffer.offset < start + size for start, size in read):
+        return "read here"
+    if buffer.name in main.outputs:
+        return "an output, kept"
+    # A member's buffer ends where its concat's begins, and a viewed one outlives its own readers.
+    return f"waits until step {max(buffer.last, plan.places[_owner(buffer, plan)].last)}"
 
 
 def _show_largest_groups(screen: Screen, study: Study) -> None:

@@ -145,6 +145,12 @@ def test_a_mistyped_path_gets_the_nearest_model(tmp_path):
     assert _refusal(tmp_path / "nowhere" / "model.pb").endswith("No such file or directory")
 
 
+def test_a_model_that_keeps_its_mapped_file_can_be_pickled(monkeypatch):
+    monkeypatch.setattr("groupinfo.readers._MAPPED_BYTES", 0)
+    path = ROOT / "sample_graphs/detector_int8.tflite"
+    assert pickle.loads(pickle.dumps(read(path))).origin == path.read_bytes()
+
+
 def test_a_path_that_no_file_can_have_is_refused():
     with pytest.raises(UsageError, match="null character"):
         read("a\0b")

@@ -4,9 +4,9 @@ from groupinfo.report import palette
 from groupinfo.report.arena_map import map_arena
 from groupinfo.report.captions import ceiling, how_to_read, levels
 from groupinfo.report.document import Record
-from groupinfo.report.memory import at_least, terms
 from groupinfo.report.names import printable, shorten
 from groupinfo.report.tables import FLAG, NUMBER, TABLES, TEXT, WORD, Table, text_cell
+from groupinfo.report.terms import planned_size, terms
 from groupinfo.study import Study
 from groupinfo.units import format_size
 
@@ -24,7 +24,7 @@ def figures(study: Study) -> dict[str, str]:
         "with no reuse": plan.no_reuse_bytes,
         "copied by groups": study.copied_bytes,
     }
-    shown = {words: at_least(plan) + format_size(size) for words, size in sizes.items()}
+    shown = {words: planned_size(plan, size) for words, size in sizes.items()}
     return shown | {"weights": format_size(study.weight_bytes)}
 
 

@@ -11,11 +11,11 @@ from groupinfo.graph import Tensor
 from groupinfo.groups import Group
 from groupinfo.report import palette
 from groupinfo.report.group_rows import kind_name
-from groupinfo.report.memory import plan_flags
 from groupinfo.report.palette import Paint
 from groupinfo.report.plots import frame, shapes
 from groupinfo.report.plots.lettering import NAME, Label, Lettering, Spot
 from groupinfo.report.plots.view import View
+from groupinfo.report.terms import plan_flags
 from groupinfo.report.wording import brief, size, tensor_size, type_and_shape
 from groupinfo.study import Study
 

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from groupinfo.groups import Group, Member
 from groupinfo.planning import Plan
 from groupinfo.report import palette
-from groupinfo.report.memory import plan_flags
 from groupinfo.report.palette import Paint
 from groupinfo.report.plots import frame, shapes
 from groupinfo.report.plots.lettering import NAME, Label, Lettering, Spot
 from groupinfo.report.plots.view import View
+from groupinfo.report.terms import plan_flags
 from groupinfo.report.wording import brief, count, size, tensor_size
 from groupinfo.units import format_size
 

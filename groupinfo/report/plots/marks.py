@@ -5,12 +5,11 @@ from matplotlib.axes import Axes
 
 from groupinfo.report import palette
 from groupinfo.report.captions import levels
-from groupinfo.report.memory import at_least
 from groupinfo.report.plots.frame import SMALL
 from groupinfo.report.plots.lettering import NAME, Across, Label, Spot
 from groupinfo.report.plots.view import View
+from groupinfo.report.terms import planned_size
 from groupinfo.report.wording import brief
-from groupinfo.units import format_size
 
 
 def draw_levels(ax: Axes, view: View, top: int, roof: float) -> list[Label]:
@@ -65,7 +64,7 @@ def draw_peak(ax: Axes, view: View, top: int, roof: float) -> Label:
     plan, step, live = view.study.plan, view.peak, max(view.live_bytes)
     ax.plot(step, live, "o", color=palette.PEAK, markersize=4, zorder=5, clip_on=False)
     what = "peak" if live >= max((each.live_bytes for each in plan.steps), default=0) else "local peak"
-    wordings, name = [f"{what} {at_least(plan)}{format_size(live)}"], ""
+    wordings, name = [f"{what} {planned_size(plan, live)}"], ""
     if plan.steps:
         op, short = plan.steps[step].op, f"{wordings[0]} at step {step:,}"
         wordings, name = [f"{short}: {NAME} ({brief(op.type)})", f"{short}: {NAME}", short], op.name
