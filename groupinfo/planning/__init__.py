@@ -6,12 +6,12 @@ from dataclasses import replace
 from groupinfo.collector import collector_paused
 from groupinfo.graph import Model
 from groupinfo.groups import Group, find_groups
-from groupinfo.planning.plan import Buffer, Place, Plan, PlanOptions, Step, Verdict
+from groupinfo.planning.plan import Buffer, Kinship, Place, Plan, PlanOptions, Share, Step, Verdict
 from groupinfo.planning.planner import Planner
 from groupinfo.planning.targets import TARGETS, find_target
 from groupinfo.planning.verifier import verify
 
-__all__ = ["TARGETS", "Buffer", "Place", "Plan", "PlanOptions", "Step", "Verdict", "plan_memory"]
+__all__ = ["TARGETS", "Buffer", "Kinship", "Place", "Plan", "PlanOptions", "Share", "Step", "Verdict", "plan_memory"]
 
 
 @collector_paused()

@@ -7,11 +7,11 @@ from heapq import heappop, heappush
 from operator import attrgetter
 from typing import Literal
 
-from groupinfo.planning.plan import Buffer, Place, Plan
+from groupinfo.planning.plan import Buffer, Kinship, Place, Plan, Share
 from groupinfo.planning.search import Layout
 from groupinfo.planning.workload import Key, Purpose, Room, Span, round_up
 
-_SHARES = {"view": "a view of", "cut": "a slice of", "join": "a member of", "strided": "a member of"}
+_KINSHIPS = {"view": Kinship.VIEW, "cut": Kinship.SLICE, "join": Kinship.MEMBER, "strided": Kinship.MEMBER}
 
 
 class Addresses:
@@ -95,15 +95,15 @@ class Addresses:
                     places[name] = replace(place, offset=base + place.offset, first=step, last=step)
         return places
 
-    def _shares(self) -> dict[str, tuple[str, str]]:
+    def _shares(self) -> dict[str, Share]:
         draft, offsets = self._draft, self._offsets
-        shares = {result: ("written in place over", operand) for result, operand in draft.in_place.items()}
+        shares = {result: Share(Kinship.IN_PLACE, operand) for result, operand in draft.in_place.items()}
         for link, part in draft.sharing.held:
-            if link.kind in _SHARES and isinstance(link.whole, str):
-                shares[part.name] = (_SHARES[link.kind], link.whole)
+            if link.kind in _KINSHIPS and isinstance(link.whole, str):
+                shares[part.name] = Share(_KINSHIPS[link.kind], link.whole)
         for option in draft.overlaps:
             if offsets[option.result] < offsets[option.operand] < self._end(option.result):
-                shares.setdefault(option.result, ("written just behind the reading of", option.operand))
+                shares.setdefault(option.result, Share(Kinship.OVERLAP, option.operand))
         return shares
 
 

@@ -1,10 +1,26 @@
 """How the body of a branch, a loop or a recursive function uses its caller's arena."""
 
-from itertools import zip_longest
+from itertools import compress
 
-from groupinfo.graph import Call, Network, Op
+from groupinfo.graph import Call, Network, Op, Tensor
 from groupinfo.ops import OPERATORS, Trait
-from groupinfo.planning.workload import is_fixed
+
+
+def is_fixed(tensor: Tensor) -> bool:
+    """Whether its value is the same in every run and every pass."""
+    return tensor.constant or (tensor.data is not None and tensor.data.exact)
+
+
+def carriers(op: Op) -> dict[str, str]:
+    """For each input of a loop's bodies that changes from pass to pass, the loop's result that holds it."""
+    results = op.outputs[: op.attrs.get("carried")] if Trait.LOOPS in OPERATORS[op.kind].traits else ()
+    return {
+        inner: result
+        for call in op.calls
+        if call.body
+        for inner, result in zip(compress(call.body.inputs, call.arguments), results)
+        if result and not is_fixed(call.body.tensors[inner])
+    }
 
 
 def borrowed_tensors(op: Op, call: Call, caller: Network, copies: bool) -> dict[str, str]:
@@ -19,18 +35,14 @@ def borrowed_tensors(op: Op, call: Call, caller: Network, copies: bool) -> dict[
     given = [(inner, outer) for inner, outer in zip(body.inputs, call.arguments) if outer]
     if copies:
         return {inner: outer for inner, outer in given if inner == outer}
-    loops = Trait.LOOPS in OPERATORS[op.kind].traits
-    results = op.outputs[: op.attrs.get("carried")] if loops else ()
-    borrowed = {}
-    for (inner, outer), result in zip_longest(given, results):
-        size = body.tensors[inner].footprint
-        if result is None or is_fixed(body.tensors[inner]):
-            if size == caller.tensors[outer].footprint:
-                borrowed[inner] = outer
-        elif (home := caller.tensors.get(result)) and not is_fixed(home) and (size or 0) <= (home.footprint or 0):
-            borrowed[inner] = result
+    carried, borrowed = carriers(op), {}
+    for inner, outer in given:
+        home = carried.get(inner, outer)
+        size, room = body.tensors[inner].footprint or 0, caller.tensors[home].footprint or 0
+        if size == room or (inner in carried and size < room):
+            borrowed[inner] = home
     # A loop's result that is merely a view could be overwritten while the results are copied back.
-    copied_back = set(body.outputs) if loops else set()
+    copied_back = set(body.outputs) if Trait.LOOPS in OPERATORS[op.kind].traits else set()
     for step in body.ops:
         if Trait.VIEW in OPERATORS[step.kind].traits and step.outputs and step.inputs[0] in borrowed:
             view, source = step.outputs[0], step.inputs[0]

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from enum import StrEnum
+from typing import Literal, NamedTuple
 
 from groupinfo.errors import UsageError
 from groupinfo.graph import Op
@@ -44,6 +45,22 @@ class Buffer:
     last: int
 
 
+class Kinship(StrEnum):
+    VIEW = "a view of"
+    SLICE = "a slice of"
+    MEMBER = "a member of"
+    IN_PLACE = "written in place over"
+    OVERLAP = "written just behind the reading of"
+    ARGUMENT = "passed in as"
+
+
+class Share(NamedTuple):
+    """How a tensor comes to have bytes of another."""
+
+    how: Kinship
+    host: str
+
+
 @dataclass(frozen=True, slots=True)
 class Place:
     """Where and when a tensor lives. One inside a branch or a loop has the steps of that operator."""
@@ -53,8 +70,7 @@ class Place:
     last: int
     stride: tuple[int, int] | None = None
     """For a tensor that is interleaved with others: the bytes of one row, and from one row's start to the next."""
-    shares: tuple[str, str] | None = None
-    """How it comes to have another tensor's bytes, and that tensor: ("a view of", "x:0")."""
+    shares: Share | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from groupinfo.planning import bodies
 from groupinfo.planning.addresses import Addresses
 from groupinfo.planning.draft import Draft
 from groupinfo.planning.links import find_links, side_by_side_bytes
-from groupinfo.planning.plan import Plan, PlanOptions, Step
+from groupinfo.planning.plan import Kinship, Plan, PlanOptions, Share, Step
 from groupinfo.planning.search import best_layout, greedy_layout
 from groupinfo.planning.targets import Target
 from groupinfo.planning.verdicts import judge
@@ -31,7 +31,7 @@ class Planner:
         places = dict(plan.places)
         for inner, outer in self._lent.items():
             if outer in places:
-                places[inner] = replace(places[outer], shares=("passed in as", outer))
+                places[inner] = replace(places[outer], shares=Share(Kinship.ARGUMENT, outer))
         return replace(plan, places=places)
 
     def _plan(self, network: Network, options: PlanOptions, borrowed: Collection[str], inputs: Group | None) -> Plan:

@@ -270,6 +270,8 @@ _MIRROR_PAD = Kernel(4, 20, scratch=_mirror_indices)
 
 def kernel_of(node: Node) -> Kernel:
     op = node.op
+    if op.type.startswith("Flex"):  # TensorFlow's own operators have the kind of a built-in one, but not its kernel.
+        return UNMEASURED
     if op.kind == "pad" and node.attr("mode", "constant") != "constant":
         return _MIRROR_PAD
     return CUSTOM_KERNELS.get(op.type, UNMEASURED) if op.kind == "custom" else KERNELS.get(op.kind, UNMEASURED)

@@ -7,6 +7,7 @@ from enum import Enum
 from groupinfo.graph import Network, Op, Role, Tensor
 from groupinfo.graph.order import predecessors
 from groupinfo.ops import OPERATORS, Node, Trait
+from groupinfo.planning.bodies import carriers, is_fixed
 from groupinfo.planning.plan import PlanOptions
 from groupinfo.planning.targets import Target
 
@@ -92,7 +93,8 @@ def build_workload(
     tensors = network.tensors
     steps = [index for index, op in enumerate(network.ops) if _runs(op, tensors, target)]
     outputs = set(network.outputs)
-    read = outputs.union(name for index in steps for name in network.ops[index].reads)
+    carrying = {name for op in network.ops if op.calls for name in carriers(op).values()}
+    read = outputs.union(carrying, (name for index in steps for name in network.ops[index].reads))
     sizes: dict[Key, int] = {}
     unknown: list[str] = []
 
@@ -100,7 +102,8 @@ def build_workload(
         found = []
         for name in names:
             tensor = tensors[name]
-            if name in borrowed or tensor.role is Role.STATE or (_folds(tensor, outputs) and not target.interprets):
+            folded = _folds(tensor, outputs) and not target.interprets and name not in carrying
+            if folded or name in borrowed or tensor.role is Role.STATE:
                 continue
             if (size := tensor.footprint) is None:
                 unknown.append(tensor.note or f"{name} has no size")
@@ -145,11 +148,6 @@ def _runs(op: Op, tensors: Mapping[str, Tensor], target: Target) -> bool:
     if op.kind == "barrier":
         return False
     return target.interprets or not op.writes or not all(tensors[name].constant for name in op.writes)
-
-
-def is_fixed(tensor: Tensor) -> bool:
-    """Whether its value is the same in every run and every pass."""
-    return tensor.constant or (tensor.data is not None and tensor.data.exact)
 
 
 def _folds(tensor: Tensor, outputs: Collection[str]) -> bool:

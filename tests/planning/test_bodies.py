@@ -66,3 +66,14 @@ def test_a_tensor_that_is_captured_by_name_has_one_place(target):
     plan = plan_memory(net.sized(result, "x"), PlanOptions(target))
     assert plan.places["x"].shares is None
     assert plan.arena_bytes == 16 + 3 * 64 * 64 * 4
+
+
+def test_a_growing_value_has_a_place_even_if_its_end_is_known():
+    net, body = Net(), Net("body")
+    _, condition, grown, x = (body.input(name) for name in ("pass", "condition", "grown", "x"))
+    total = body.op("add", x, body.op("reduce_sum", grown, axes=(0,)))
+    step = net.define(body, condition, body.op("concat", grown, grown, axis=0), total)
+    call = Call(step, ("", "", net.weight((4,)), net.input("x", (4,))))
+    _, y = net.op("loop", calls=[call], results=2, carried=2, trips=3, name="loop")
+    plan = plan_memory(net.sized(y))
+    assert plan.places["loop/grown"].offset == plan.places["loop:0"].offset

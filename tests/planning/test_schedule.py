@@ -8,6 +8,7 @@ import pytest
 from groupinfo.errors import UnsafePlanError
 from groupinfo.planning import PlanOptions, plan_memory
 from groupinfo.planning.verifier import verify
+from tests.capped import run_capped
 from tests.networks import Net
 
 ROW = 64 * 4
@@ -110,3 +111,16 @@ def test_shape_arithmetic_and_weights_take_no_room():
 def test_a_graph_with_no_steps_holds_its_input():
     net = Net()
     assert plan_memory(net.sized(net.input("x", (1, 64)))).arena_bytes == ROW
+
+
+def test_many_interleaved_members_are_checked_in_time():
+    script = """
+from groupinfo.planning import PlanOptions, plan_memory
+from tests.networks import Net
+net = Net()
+x = net.input("x", (1, 2, 4))
+pairs = [[net.op("reverse", x, axes=(1,)) for _ in "ab"] for _ in range(8000)]
+model = net.sized(*(net.op("concat", *pair, axis=2) for pair in pairs))
+print(sum(plan_memory(model, PlanOptions("npu", keep_order=True)).copied_bytes.values()))
+"""
+    assert run_capped("-c", script, seconds=20) == "0\n"

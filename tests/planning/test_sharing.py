@@ -1,10 +1,13 @@
 """Which bytes are shared, and what the user is told. Every figure is worked out in the test."""
 
+from dataclasses import replace
+
 import pytest
 
-from groupinfo.errors import UsageError
+from groupinfo.errors import UnsafePlanError, UsageError
 from groupinfo.graph import Quantization
 from groupinfo.planning import PlanOptions, plan_memory
+from groupinfo.planning.verifier import verify
 from tests.networks import Net
 
 IMAGE = (1, 8, 8, 4)
@@ -203,3 +206,20 @@ def test_no_step_needs_more_than_the_arena_where_the_runtime_rounds_less():
     net = Net()
     plan = planned(net, mixed(net, net.input("x", (1, 4))), target="tflm", align=64)
     assert plan.steps[0].live_bytes == plan.arena_bytes == 64 + 16
+
+
+def test_an_operator_of_tensorflow_does_not_pass_for_the_built_in_one():
+    net = Net()
+    plan = planned(net, net.op("relu", net.input("x", IMAGE), type="FlexRelu"), target="tflm")
+    assert plan.arena_bytes == 2 * SIZE
+    assert "no kernel for FlexRelu" in plan.leaves_out
+
+
+def test_the_verifier_guards_the_room_into_which_members_are_copied():
+    net = Net()
+    x = net.input("x", IMAGE)
+    net.declare(y := net.op("trans_layout_after_slice", x, x, vendor={}), IMAGE)
+    plan = plan_memory(model := net.sized(y), PlanOptions("npu"))
+    moved = [replace(b, offset=plan.places[y].offset) if b.kind == "scratch" else b for b in plan.buffers]
+    with pytest.raises(UnsafePlanError, match="working room"):
+        verify(model.main, replace(plan, buffers=tuple(moved)))

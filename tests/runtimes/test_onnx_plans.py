@@ -1,5 +1,6 @@
 """Random ONNX models run inside one buffer at the offsets that `analyze --json` gives."""
 
+import onnx
 import pytest
 
 import groupinfo
@@ -34,3 +35,17 @@ def test_tensors_that_all_start_at_zero_are_found_out(models):
             tensor["offset"] = tensor["offset"] and 0
         with pytest.raises(AssertionError):
             Arena(model, document).run(inputs)
+
+
+def test_a_loop_has_room_for_what_it_carries_and_does_not_return():
+    model = onnx.parser.parse_model("""
+        <ir_version: 10, opset_import: ["": 21]>
+        sums (float[256] x) => (float[] y) <int64 n = {3}> {
+            [loop] "", y = Loop(n, "", x) <body = f (int64 i, bool go, float[] v) => (bool go, float[] w, float[] s) {
+                w = Sin(v)
+                s = ReduceSum(v)
+            }>
+        }""")
+    offsets = {tensor["name"]: tensor["offset"] for tensor in groupinfo.analyze(model).to_dict()["tensors"]}
+    assert offsets["v"] == offsets["loop/last_0"]
+    assert min(abs(offsets["v"] - offsets[name]) for name in "xw") >= 1024

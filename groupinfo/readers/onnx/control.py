@@ -13,11 +13,18 @@ def _if(node: FileNode, bodies: Mapping[str, Call]) -> Op:
     return Op(node.name, "branch", node.type, node.inputs, node.outputs, calls=calls)
 
 
+def _results(node: FileNode, carried: int) -> tuple[str, ...]:
+    """A loop keeps what it carries in its results, so those are needed even where the file leaves them out."""
+    named = enumerate((*node.outputs, *[ABSENT] * (carried - len(node.outputs))))
+    return tuple(name or (f"{node.name}/last_{index}" if index < carried else ABSENT) for index, name in named)
+
+
 def _loop(node: FileNode, bodies: Mapping[str, Call]) -> Op:
     body, carried = bodies["body"], node.inputs[2:]
     call = replace(body, arguments=(ABSENT, ABSENT, *carried, *body.arguments))
     params = {role: name for role, name in zip(("trips", "condition"), node.inputs) if name}
-    return Op(node.name, "loop", node.type, (), node.outputs, {"carried": len(carried)}, params, calls=(call,))
+    outputs = _results(node, len(carried))
+    return Op(node.name, "loop", node.type, (), outputs, {"carried": len(carried)}, params, calls=(call,))
 
 
 def _scan(node: FileNode, bodies: Mapping[str, Call]) -> Op:
@@ -32,7 +39,7 @@ def _scan(node: FileNode, bodies: Mapping[str, Call]) -> Op:
         "output_reversed": node.get("scan_output_directions"),
     }
     call = replace(body, arguments=node.inputs + body.arguments)
-    return Op(node.name, "scan", node.type, (), node.outputs, attrs, calls=(call,))
+    return Op(node.name, "scan", node.type, (), _results(node, attrs["carried"]), attrs, calls=(call,))
 
 
 def batched_scan(node: FileNode, body: Call, define: Callable[[str, Network], str]) -> Op:
