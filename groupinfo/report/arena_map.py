@@ -6,19 +6,20 @@ Step `s` covers x from `s` to `s + 1`.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from groupinfo.groups import Group
-from groupinfo.planning import TARGETS, Buffer, Plan
+from groupinfo.planning import TARGETS, Buffer, Kinship, Plan
 from groupinfo.study import Study
 
 Point = tuple[int, int]
 Segment = tuple[Point, Point]
+BlockRole = Literal["tensor", "boundary", "band", "reserved", "scratch", "body", "members"]
 
 
 class Block(NamedTuple):
     name: str
-    role: str
+    role: BlockRole
     """For a tensor: `tensor`, `boundary` (the model's input or output), or, if its rows are interleaved with others',
     `band` over the room that is `reserved` for them all. For an operator: its `scratch`, `body` or `members`."""
     low: int
@@ -37,8 +38,8 @@ class Block(NamedTuple):
     @property
     def corners(self) -> tuple[Point, Point, Point, Point]:
         """Anticlockwise from the bottom left. A side leans where a kernel sweeps from low offsets to high."""
-        _, _, low, high, first, last, _, _, grows, shrinks = self
-        return (first, low), (last + 1 - shrinks, low), (last + 1, high), (first + grows, high)
+        left, right = self.first, self.last + 1
+        return (left, self.low), (right - self.shrinks, self.low), (right, self.high), (left + self.grows, self.high)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,10 +58,14 @@ def map_arena(study: Study) -> ArenaMap:
     rooms = {group.op.name: group.name for group in groups if group.op and group.kind != "concat"}
 
     def block(buffer: Buffer) -> Block:
-        name, role, family = buffer.name, str(buffer.kind), None
+        name, family = buffer.name, None
+        role: BlockRole = buffer.kind
         if buffer.kind == "tensor":
-            role = "reserved" if plan.places[name].stride else "boundary" if name in boundary else "tensor"
             family = families.get(name)
+            if plan.places[name].stride:
+                role = "reserved"
+            elif name in boundary:
+                role = "boundary"
         elif buffer.kind == "scratch" and rooms.get(name) in families:
             role, family = "members", families[rooms[name]]
         hatched = name in copied and role in ("tensor", "boundary")
@@ -86,8 +91,9 @@ def _moves_data(group: Group, plan: Plan) -> bool:
 def _holders(name: str, plan: Plan) -> Iterator[str]:
     """A tensor, and those that it is only a view of: any of them may give its name to the buffer."""
     yield name
-    while (place := plan.places.get(name)) and place.shares and place.shares[0] == "a view of":
-        yield (name := place.shares[1])
+    while (place := plan.places.get(name)) and place.shares and place.shares.how is Kinship.VIEW:
+        name = place.shares.host
+        yield name
 
 
 def _families(groups: Iterable[Group], plan: Plan) -> dict[str, int]:
@@ -106,11 +112,11 @@ def _families(groups: Iterable[Group], plan: Plan) -> dict[str, int]:
                 for name in _holders(member.tensor.name, plan):
                     known = name in parent
                     parent[root(name)] = root(group.name)
-                    if known:
+                    if known:  # So is the rest of its chain of views.
                         break
     for name, place in plan.places.items():
         if place.stride and place.shares:
-            parent[root(name)] = root(place.shares[1])
+            parent[root(name)] = root(place.shares.host)
     numbers: dict[str, int] = {}
     names = [buffer.name for buffer in plan.buffers if buffer.name in parent] + list(parent)
     return {name: numbers.setdefault(root(name), len(numbers)) for name in names}
@@ -149,12 +155,11 @@ def interleaved_bands(study: Study) -> list[Block]:
             if not (place := plan.places.get(name)) or not place.stride:
                 continue
             last = place.last
-            if place.shares:
-                host = plan.places[place.shares[1]]
-                if place.shares[0] == "a member of":
-                    start = starts.get(place.shares[1], host.offset)
-                    starts |= dict.fromkeys(_holders(name, plan), start)
-                    last -= last == host.first
+            if place.shares and place.shares.how is Kinship.MEMBER:
+                host = plan.places[place.shares.host]
+                starts |= dict.fromkeys(_holders(name, plan), starts.get(place.shares.host, host.offset))
+                if last == host.first:  # From that step on, its rows are drawn as the concat's.
+                    last -= 1
             if name in starts:
                 size = tensors[name].nbytes or 0
                 low = starts[name] + (place.offset - starts[name]) * (size // place.stride[0])

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from groupinfo.graph import Op, Role, Tensor
 from groupinfo.groups import Group
-from groupinfo.planning import Place, Plan
+from groupinfo.planning import Kinship, Place, Plan
 from groupinfo.report.group_rows import copying, kind_name, show_groups
 from groupinfo.report.lookup import whole_name
 from groupinfo.report.screen import Cell, Name, Screen
@@ -81,12 +81,14 @@ class _Explainer:
         else:
             screen.say("Place", f"offset {place.offset:,}, up to {place.offset + (tensor.footprint or 0):,}")
         if place.shares:
-            screen.say("", " ".join(place.shares))
-        sharing = [
-            (name, p.shares[0]) for name, p in self._plan.places.items() if p.shares and p.shares[1] == tensor.name
+            screen.say("", f"{place.shares.how} {place.shares.host}")
+        guests = [
+            f"{brief(name)} is {other.shares.how} it"
+            for name, other in self._plan.places.items()
+            if other.shares and other.shares.host == tensor.name and other.shares.how is not Kinship.MEMBER
         ]
-        for name, how in [pair for pair in sharing if pair[1] != "a member of"][:_MENTIONS]:
-            screen.say("", f"{brief(name)} is {how} it")
+        for guest in guests[:_MENTIONS]:
+            screen.say("", guest)
 
     def _show_memberships(self, tensor: Tensor) -> None:
         found = [(g, m) for g in self._study.groups for m in g.members if m.tensor.name == tensor.name]

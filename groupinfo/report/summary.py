@@ -74,7 +74,7 @@ def _owner(buffer: Buffer, plan: Plan) -> str:
     """The first member that is interleaved reserves its whole concat, and the buffer's size is the concat's."""
     name = buffer.name
     while buffer.kind == "tensor" and (place := plan.places[name]).stride and place.shares:
-        name = place.shares[1]
+        name = place.shares.host
     return name
 
 

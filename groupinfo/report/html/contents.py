@@ -1,5 +1,6 @@
 """What the HTML report shows, as the plain data that its scripts read."""
 
+from groupinfo.planning import Kinship
 from groupinfo.report import palette
 from groupinfo.report.arena_map import map_arena
 from groupinfo.report.captions import ceiling, how_to_read, levels
@@ -88,6 +89,6 @@ def _sharing(study: Study) -> dict[str, str]:
     for name, place in study.plan.places.items():
         if place.stride:
             notes[printable(name)] = "interleaved: rows of {:,} bytes that start {:,} apart".format(*place.stride)
-        elif place.shares and place.shares[0] != "a member of":
-            notes[printable(name)] = printable(" ".join(place.shares))
+        elif place.shares and place.shares.how is not Kinship.MEMBER:
+            notes[printable(name)] = printable(f"{place.shares.how} {place.shares.host}")
     return notes
