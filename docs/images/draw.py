@@ -34,7 +34,7 @@ def photograph_report(analysis: groupinfo.Analysis, picture: Path) -> None:
         page = browser.new_page(viewport={"width": 1280, "height": 960})
         page.goto(report.as_uri())
         page.get_by_text("Steps 0 to").wait_for()
-        page.locator("#overlay").click(position={"x": 720, "y": 190})
+        page.locator("#overlay").click(position={"x": 720, "y": 330})
         page.screenshot(path=picture)
 
 

@@ -96,6 +96,13 @@ def _holders(name: str, plan: Plan) -> Iterator[str]:
         yield name
 
 
+def _in_the_same_rows(name: str, plan: Plan) -> list[str]:
+    """The operands whose interleaved rows a tensor takes over, as a view or in place."""
+    place = plan.places[name]
+    operands = filter(plan.places.__contains__, plan.steps[place.first].op.reads) if place.stride else ()
+    return [x for x in operands if (plan.places[x].offset, plan.places[x].stride) == (place.offset, place.stride)]
+
+
 def _families(groups: Iterable[Group], plan: Plan) -> dict[str, int]:
     """The family of each tensor in a zero-copy group, numbered in order of first appearance."""
     parent: dict[str, str] = {}
@@ -117,6 +124,8 @@ def _families(groups: Iterable[Group], plan: Plan) -> dict[str, int]:
     for name, place in plan.places.items():
         if place.stride and place.shares:
             parent[root(name)] = root(place.shares.host)
+        for operand in _in_the_same_rows(name, plan):
+            parent[root(operand)] = root(name)
     numbers: dict[str, int] = {}
     names = [buffer.name for buffer in plan.buffers if buffer.name in parent] + list(parent)
     return {name: numbers.setdefault(root(name), len(numbers)) for name in names}
@@ -150,17 +159,19 @@ def interleaved_bands(study: Study) -> list[Block]:
     plan, tensors = study.plan, study.model.main.tensors
     bands = []
     starts: dict[str, int] = {}  # Of the tensor in whose rows each finally lies, which a later step writes.
+    taken_over: dict[str, int] = {}  # The step from which its rows are drawn as another tensor's.
     for step in reversed(plan.steps):
         for name in step.op.writes:
             if not (place := plan.places.get(name)) or not place.stride:
                 continue
-            last = place.last
             if place.shares and place.shares.how is Kinship.MEMBER:
                 host = plan.places[place.shares.host]
-                starts |= dict.fromkeys(_holders(name, plan), starts.get(place.shares.host, host.offset))
-                if last == host.first:  # From that step on, its rows are drawn as the concat's.
-                    last -= 1
+                starts[name] = starts.get(place.shares.host, host.offset)
+                taken_over[name] = host.first
             if name in starts:
+                for operand in _in_the_same_rows(name, plan):
+                    starts[operand], taken_over[operand] = starts[name], place.first
+                last = place.last - (taken_over.get(name) == place.last)
                 size = tensors[name].nbytes or 0
                 low = starts[name] + (place.offset - starts[name]) * (size // place.stride[0])
                 bands.append(Block(name, "band", low, low + size, place.first, last))

@@ -1,8 +1,10 @@
 from collections import Counter
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
+import groupinfo
 from groupinfo.planning import PlanOptions
 from groupinfo.report.arena_map import map_arena
 from groupinfo.study import Study
@@ -100,3 +102,10 @@ def test_shapes_never_cover_each_other_and_bands_stay_in_their_room(options):
                 if band.first <= step <= band.last:
                     covered = sum(max(0, min(band.high, b.high) - max(band.low, b.low)) for b in alive)
                     assert covered >= band.high - band.low, (seed, band)
+
+
+def test_what_an_interleaved_member_is_made_from_in_place_is_drawn_in_its_group():
+    study = groupinfo.analyze(Path(__file__).parents[2] / "sample_graphs/inception.pb", target="npu").study
+    bands = {block.name: block for block in map_arena(study).blocks if block.role == "band"}
+    first, last = bands["mixed2/3x3/Conv2D:0"], bands["mixed2/3x3/Relu:0"]
+    assert (first.family, first.low, first.high) == (last.family, last.low, last.high)
