@@ -107,7 +107,8 @@ def test_an_open_batch_stays_open_unless_a_shape_is_given():
     for bindings, batch in (({}, -1), ({"shapes": {"image": (2, 3, 96, 96)}}, 2)):
         file = Exported(_sample("fire.onnx", **bindings))
         edges = [file.tensors[index].dims for index in (*file.graph.inputIndex, *file.graph.outputIndex)]
-        assert (edges, file.report.notes) == ([(batch, 3, 96, 96), (batch, 10)], ())
+        assert edges == [(batch, 3, 96, 96), (batch, 10)]
+        assert ["stays open" in note for note in file.report.notes] == [True] * (batch == -1)
 
 
 def test_a_batch_that_an_operator_needs_is_fixed_and_the_report_says_so():

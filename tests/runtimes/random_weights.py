@@ -13,7 +13,7 @@ def _drawn(rng, shape, fan_in, is_bias):
     """Any other vector than a bias may be a variance, so it is positive. A matrix's spread keeps the signal alive."""
     if is_bias:
         return rng.uniform(-0.1, 0.1, shape).astype("float32")
-    if len(shape) == 1:
+    if math.prod(shape) == max(shape):
         return rng.uniform(0.9, 1.1, shape).astype("float32")
     return rng.standard_normal(shape, "float32") * np.float32(math.sqrt(1.6 / fan_in))
 
@@ -30,8 +30,8 @@ def graph_def(path):
             if math.prod(shape) > 1:
                 fan_in = math.prod(shape[:2] if shape[-1] == 1 else shape[:-1])
                 stored.CopyFrom(tf.make_tensor_proto(_drawn(rng, shape, fan_in, node.name in biases)))
-    last = [node for node in graph.node if node.op == "Softmax"][-1]
-    graph.node.add(name="logits", op="Identity", input=last.input[:1], attr={"T": last.attr["T"]})
+    for last in [node for node in graph.node if node.op == "Softmax"][-1:]:
+        graph.node.add(name="logits", op="Identity", input=last.input[:1], attr={"T": last.attr["T"]})
     return graph
 
 

@@ -51,12 +51,12 @@ _PIXEL = floats(1, 2, 3).reshape(1, 1, 1, 3)
 one_node("lrn_of_few_channels", "LRN", _PIXEL, _PIXEL / floats(6, 15, 14), depth_radius=1, bias=1, alpha=1, beta=1)
 _WINDOW = {"format": 1, "kernel_size": (1, 1), "stride": (1, 1), "dilation": (1, 1), "group": 1}
 one_node(
-    "uneven_padding_of_groups",
+    "kernel_far_wider_than_the_image",
     "Conv2DFusion",
-    np.ones((1, 1, 3, 4), "float32"),
-    floats(2, 2, 4, 4, 4, 4).reshape(1, 1, 3, 2),
-    np.ones((2, 1, 2, 2), "float32"),
-    **_WINDOW | {"kernel_size": (1, 2), "pad_list": (0, 0, 1, 0), "group": 2, "in_channel": 4, "out_channel": 2},
+    np.ones((1, 1, 1, 1), "float32"),
+    np.ones((1, 1, 2, 1), "float32"),
+    np.ones((1, 1, 5, 1), "float32"),
+    **_WINDOW | {"kernel_size": (1, 5), "pad_list": (0, 0, 4, 1)},
 )
 
 
@@ -133,7 +133,11 @@ def test_a_file_written_in_this_way_runs(found):
     assert "sound" not in found
 
 
-REFUSED = {"root_of_a_negative", "convolution_after_a_transpose_that_looks_like_a_layout"}
+REFUSED = {
+    "kernel_far_wider_than_the_image",
+    "root_of_a_negative",
+    "convolution_after_a_transpose_that_looks_like_a_layout",
+}
 
 
 @pytest.mark.parametrize("name", FAULTS)

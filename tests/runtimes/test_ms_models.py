@@ -5,6 +5,7 @@ import tempfile
 from collections import Counter
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import tensorflow as tf
@@ -12,7 +13,7 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 
 from groupinfo.exporters.ms import write_ms
 from groupinfo.groups import find_groups
-from groupinfo.inference import infer
+from groupinfo.inference import Bindings, infer
 from groupinfo.planning import PlanOptions
 from groupinfo.readers import read
 from sample_graphs.recipes.ms import SAMPLES
@@ -158,6 +159,35 @@ def test_large_onnx(name, tmp_path):
     if name != "minilm_l6":
         edges = {*exported.main.inputs, *exported.main.outputs}
         assert all(edges & {*op.inputs, *op.outputs} for op in exported.main.ops if op.kind == "transpose")
+
+
+def test_other_onnx_models_of_the_corpus(tmp_path):
+    trials = Trials(tmp_path)
+    for name in ("gtcrn_stream", "silero_vad_if", "ultraface_rfb320", "yunet_dynamic", "light_shufflenet"):
+        file = corpus.unpack(f"onnx/{name}.onnx", tmp_path)
+        model = random_weights.onnx_model(file) if name.startswith("light") else onnx.load(file)
+        shapes = corpus.truth(f"onnx/{name}.onnx")["input_shapes"]
+        feeds = random_feeds(model, 0, shapes)
+        feeds |= {"sr": np.array(16000)} if "sr" in feeds else {}
+        trials.add(name, model, feeds, session(model).run(None, feeds), shapes=shapes)
+    assert (trials.refused, failures(trials)) == ({}, {})
+
+
+def test_other_graphdefs_of_the_corpus(tmp_path):
+    trials, rng = Trials(tmp_path), np.random.default_rng(0)
+    public = ("espcn_x2", "fsrcnn_x3", "face_mask_ssd", "pose_cpm", "tf2onnx_autoencoder")
+    for name in ("cond_if", "lstm_while", "efficientnet_b0", *(f"public/{name}" for name in public)):
+        file = corpus.unpack(f"graphdef/{name}.pb", tmp_path)
+        graph_def = (
+            tf.compat.v1.GraphDef.FromString(file.read_bytes()) if "/" in name else random_weights.graph_def(file)
+        )
+        shapes = corpus.truth(f"graphdef/{name}.pb")["input_shapes"]
+        main = infer(read(graph_def), Bindings(shapes)).main
+        feeds = {
+            x: np.asarray(rng.uniform(0, 1, main.tensors[x].shape), main.tensors[x].dtype) for x in main.read_inputs()
+        }
+        trials.add(name, graph_def, feeds, tensorflow_run(graph_def, main.outputs, feeds), shapes=shapes)
+    assert (trials.refused, failures(trials)) == ({}, {})
 
 
 @pytest.mark.parametrize("lowered", [False, True], ids=["functions", "frames"])

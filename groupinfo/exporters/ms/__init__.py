@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import BinaryIO
 
+from groupinfo.errors import ExportError
 from groupinfo.exporters.ms.flow.handover import with_handovers
 from groupinfo.exporters.ms.metagraph import write_metagraph
 from groupinfo.exporters.ms.pipeline import convert
@@ -30,7 +31,10 @@ def write_ms(model: Model, options: PlanOptions, stream: BinaryIO, progress: Pro
     after = Study.of(infer(converted, inline=False), options)
     subgraphs = with_handovers(placed(converted, after))
 
-    nodes = write_metagraph(model.format, subgraphs, after.plan.arena_bytes, stream, progress)
+    try:
+        nodes = write_metagraph(model.format, subgraphs, after.plan.arena_bytes, stream, progress)
+    except (OverflowError, TypeError, ValueError) as fault:
+        raise ExportError(f"the model holds a number or a weight that makes no sense in a .ms ({fault})") from fault
     source = model.source[0] if model.source else model
     networks = [source.main, *source.functions.values()]
     return MsReport(

@@ -52,11 +52,12 @@ def convert(model: Model, progress: Progress) -> Model:
     if not names:
         return _converted(model, progress)
     try:
-        return _converted(with_open_batch(source, model), progress)
+        converted = _converted(with_open_batch(source, model), progress)
+        note = "stays open, so resize the model before running it; the stored plan is for a batch of 1"
     except (GroupInfoError, Mismatch):
-        fixed = _converted(model, progress)
-    note = f"the batch of {', '.join(names)} is fixed at 1, since some operators need it known; --shape sets another"
-    return replace(fixed, assumptions=(*fixed.assumptions, note))
+        converted = _converted(model, progress)
+        note = "is fixed at 1, since some operators need it known; --shape sets another"
+    return replace(converted, assumptions=(*converted.assumptions, f"the batch of {', '.join(names)} {note}"))
 
 
 def _converted(model: Model, progress: Progress) -> Model:

@@ -34,7 +34,7 @@ def spelt(op: Op, tensors: Mapping[str, Tensor]) -> tuple[Primitive, list[str | 
         return op.origin, list(op.reads)
     # A scalar's shape would be a constant without data, which the runtime takes for one that is yet to be computed.
     spelling = BY_KIND["squeeze" if op.kind == "reshape" and not op.attrs["shape"] else op.kind]
-    source, result = (TYPE_IDS[tensors[names[0]].dtype or ""] for names in (op.reads, op.writes))
+    source, result = (TYPE_IDS.get(tensors[names[0]].dtype or "") for names in (op.reads, op.writes))
     attrs = {**op.attrs, "type": (result,), "src_t": source, "dst_t": result}
     for role in spelling.params:
         if role in op.params:

@@ -58,7 +58,7 @@ class _Loop:
 
 
 def with_loops_as_recursion(sized: Model) -> Model:
-    """The model that an inferred one was read as. A loop stays only if it collects an unknown number of items."""
+    """The model that an inferred one was read as. A loop stays only if the data decides how much it collects."""
     assert sized.source
     model, bindings = sized.source
     if not model.functions:
@@ -88,7 +88,7 @@ def _without_loops(
 ) -> Network:
     ops, tensors = [], dict(network.tensors)
     for op in network.ops:
-        if op.kind not in _LOOPS or op.calls[0].function in ragged:
+        if op.kind not in _LOOPS or op.calls[0].function in ragged or "lengths" in op.params:
             ops.append(op)
             continue
         caller = _Draft(f"{op.name}/", op)

@@ -13,7 +13,7 @@ from groupinfo.exporters.ms.rewriting import pruned, refused
 from groupinfo.graph import Call, Data, Network, Op, Role, Tensor
 from groupinfo.planning.bodies import restarted
 
-_UNLIKE_CALLS = {"loop": "how many items it collects depends on the data"}
+_UNLIKE_CALLS = dict.fromkeys(("loop", "scan"), "how many items it collects depends on the data")
 _COMPARED_ELEMENTS = 64
 """Constants up to this size are told apart by their values, larger ones by where they come from."""
 

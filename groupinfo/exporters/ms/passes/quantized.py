@@ -127,8 +127,9 @@ def real_values(grid: Quantization, offsets: Sequence[float], stored: Array) -> 
 
 def stored_values(grid: Quantization, dtype: str, real: Array) -> Array:
     zero_points, scales = (_along_axis(values, grid, real.ndim) for values in (grid.zero_points, grid.scales))
-    scales = np.where(scales == 0, 1, scales)
-    steps = np.rint(real / scales.astype(np.float64 if dtype == "int32" else np.float32)).astype(np.float64)
+    scales = np.where(scales == 0, 1, scales).astype(np.float64 if dtype == "int32" else np.float32)
+    with np.errstate(all="ignore"):
+        steps = np.rint(real / scales).astype(np.float64)
     stored: Array = np.clip(steps + zero_points, np.iinfo(dtype).min, np.iinfo(dtype).max)
     return stored
 

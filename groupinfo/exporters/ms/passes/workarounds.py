@@ -63,9 +63,7 @@ def _conv(builder: Builder, node: Node) -> Replacement:
     expressible(node.input(1).constant or not is_grouped(node), "it is grouped and its filter is not constant")
     spans = [(size - 1) * step + 1 for size, step in zip(node.attr("kernel"), node.attr("dilations"))]
     usual = all(max(pads) <= span // 2 and span <= size for pads, span, size in zip(padding, spans, node.shape()[1:3]))
-    if not any(map(any, padding)) or (
-        usual and (not is_grouped(node) or all(before == after for before, after in padding))
-    ):
+    if usual or not any(map(any, padding)):
         return None
     return builder.again(
         node, [padded(builder, x, [(0, 0), *padding, (0, 0)]), *operands(node)[1:]], padding=((0, 0), (0, 0))
