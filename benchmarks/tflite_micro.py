@@ -5,7 +5,7 @@ from statistics import geometric_mean
 
 from benchmarks.measure import print_table
 from tests.runtimes import corpus, tflm
-from tests.tflite_files import exported, sized
+from tests.support.tflite_files import exported, sized
 
 
 def _heads(data):

@@ -7,7 +7,7 @@ from statistics import fmean, geometric_mean
 from benchmarks.measure import GROUPINFO, measure, print_table
 from groupinfo.tiling.survey import count_macs
 from tests.runtimes import corpus, tflm
-from tests.tflite_files import sized
+from tests.support.tflite_files import sized
 
 _NAMES = (
     "yolo_tiny_192 mobilenet_v2_035_224 ssd_slim densenet unet squeezenet patch_cnn mlperf_vww mlperf_resnet8 yolo_csp"

@@ -20,8 +20,8 @@ operator that is not listed.
 
 ## What the planner and the export know
 
-Readers translate each file's operator types into these *kinds*. `groupinfo.load` gives the kind of every node. Whether a
-result really shares bytes also depends on its shapes and on the [target](plans.md#targets).
+Readers translate each file's operator types into these *kinds*. `groupinfo.load` gives the kind of every node. Whether
+a result really shares bytes also depends on its shapes and on the [target](plans.md#targets).
 """
 
 PROPERTIES = {

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from docs import operators
+from tests.support import ROOT, SAMPLES
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
@@ -26,7 +26,7 @@ def with_blocks(language):
 
 @pytest.fixture
 def run(tmp_path):
-    shutil.copytree(ROOT / "sample_graphs", tmp_path / "sample_graphs")
+    shutil.copytree(SAMPLES, tmp_path / "sample_graphs")
     environment = os.environ | {"PATH": PATH, "MPLBACKEND": "agg"}
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return lambda command: subprocess.run(command, cwd=tmp_path, env=environment, **options)

@@ -2,7 +2,7 @@ import pytest
 
 from groupinfo.errors import UsageError
 from groupinfo.groups import find_groups
-from tests.networks import Net
+from tests.support.networks import Net
 
 
 @pytest.fixture

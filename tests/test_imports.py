@@ -1,11 +1,12 @@
 """Data flows one way: no stage imports a later one."""
 
 import ast
-from pathlib import Path
 
 import pytest
 
-PACKAGE = Path(__file__).parents[1] / "groupinfo"
+from tests.support import ROOT
+
+PACKAGE = ROOT / "groupinfo"
 
 STAGES = [
     "errors", "collector", "limits", "units", "graph", "schemas", "ops", "readers", "inference", "groups", "loading",

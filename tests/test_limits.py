@@ -14,8 +14,8 @@ from groupinfo.planning import PlanOptions
 from groupinfo.readers import read
 from groupinfo.schemas.tensorflow import messages
 from groupinfo.study import Study
-from tests.capped import run_capped
-from tests.networks import Net
+from tests.support.capped import run_capped
+from tests.support.networks import Net
 
 
 def _nested(depth, use):

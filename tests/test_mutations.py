@@ -7,15 +7,15 @@ import pytest
 from google.protobuf import text_format
 
 from groupinfo.schemas.tensorflow import messages
-from tests.capped import ROOT, run_capped
+from tests.support import SAMPLES
+from tests.support.capped import run_capped
 
 COUNT = int(os.environ.get("GROUPINFO_MUTATIONS", 60))
-SAMPLES = ROOT / "sample_graphs"
 
 
 def _check(*paths):
     assert paths
-    report = json.loads(run_capped("-m", "tests.mutations", COUNT, *paths, seconds=30 + COUNT // 2))
+    report = json.loads(run_capped("-m", "tests.support.mutations", COUNT, *paths, seconds=30 + COUNT // 2))
     print(report["tally"])
     assert report["faults"] == {}
     assert min(report["tally"].values()) > 0, "the damage is too light or too heavy to show anything"

@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from groupinfo.cli import program
-from tests import small_models
+from tests.support import small_models
 
 
 @pytest.fixture

@@ -6,7 +6,8 @@ import shlex
 import pytest
 
 import groupinfo
-from tests.small_models import SAMPLES, fork, saved
+from tests.support import SAMPLES
+from tests.support.small_models import fork, saved
 
 
 def test_json_holds_the_contract(run):

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from tests.small_models import SAMPLES, fork, saved
+from tests.support import SAMPLES
+from tests.support.small_models import fork, saved
 
 
 def test_diff_gives_each_side_its_own_shapes(run):

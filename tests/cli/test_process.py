@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.capped import ROOT
-from tests.small_models import AWKWARD_NAMES, SAMPLES, fork, joining, saved
+from tests.support import ROOT, SAMPLES
+from tests.support.small_models import AWKWARD_NAMES, fork, joining, saved
 
 
 def start(*words, before="", env=None, **streams):

@@ -3,7 +3,7 @@ import pytest
 
 import groupinfo
 from groupinfo.report.names import printable
-from tests.small_models import AWKWARD_NAMES, fork, joining, mystery
+from tests.support.small_models import AWKWARD_NAMES, fork, joining, mystery
 
 
 @pytest.fixture

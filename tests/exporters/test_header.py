@@ -8,7 +8,7 @@ import pytest
 import groupinfo
 from sample_graphs.builders.onnx import Graph, model
 from sample_graphs.builders.tflite import ModelBuilder
-from tests.small_models import AWKWARD_NAMES, branching, fork, joining
+from tests.support.small_models import AWKWARD_NAMES, branching, fork, joining
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 

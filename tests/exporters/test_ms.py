@@ -15,16 +15,15 @@ from groupinfo.planning import PlanOptions
 from groupinfo.readers import read
 from groupinfo.schemas import ms
 from sample_graphs.builders import graphdef, onnx
-from tests.capped import ROOT
-from tests.ms_files import Exported
-from tests.networks import Net
+from tests.support.ms_files import Exported
+from tests.support.networks import Net
 
 SAMPLES = ["inception.pb", "npu_sliced.pb", "fire.onnx", "detector_int8.tflite", "residual.mindir", "segmenter.ms"]
 NCHW = {"channels_last": False, "filter_layout": "OIS"}
 
 
 def _sample(name, **bindings):
-    return infer(read(ROOT / "sample_graphs" / name), Bindings(**bindings))
+    return infer(read(SAMPLES / name), Bindings(**bindings))
 
 
 def _read_back(file, folder):

@@ -9,8 +9,8 @@ from groupinfo.inference import infer
 from groupinfo.readers import read
 from groupinfo.schemas import ms
 from sample_graphs.builders.mindir import FUNCTION, MONAD, ModelBuilder
-from tests.ms_files import Exported
-from tests.networks import Net
+from tests.support.ms_files import Exported
+from tests.support.networks import Net
 
 
 @pytest.fixture

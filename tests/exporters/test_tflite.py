@@ -11,9 +11,9 @@ from groupinfo.schemas import tflite as schema
 from groupinfo.schemas.flatbuffer import Buffer
 from sample_graphs.builders.tflite import ModelBuilder
 from sample_graphs.recipes.tflite import detector
-from tests.networks import Net
-from tests.tflite_files import exported, sized, written
-from tests.tflite_graphs import random_model
+from tests.support.networks import Net
+from tests.support.tflite_files import exported, sized, written
+from tests.support.tflite_graphs import random_model
 
 
 def metadata(data):

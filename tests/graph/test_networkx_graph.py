@@ -3,7 +3,7 @@ import pytest
 
 from groupinfo.errors import UsageError
 from groupinfo.graph.networkx_graph import from_networkx, to_networkx
-from tests.networks import Net
+from tests.support.networks import Net
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pytest
 from groupinfo.errors import ModelError, UsageError
 from groupinfo.graph.dims import format_shape
 from groupinfo.inference import infer
-from tests.networks import Net
+from tests.support.networks import Net
 
 
 def _function(net, name, kind="relu", **attributes):

@@ -5,7 +5,7 @@ import pytest
 from groupinfo.errors import ModelError, OpenInputsError, UsageError
 from groupinfo.graph import Open
 from groupinfo.inference import Bindings
-from tests.networks import Net
+from tests.support.networks import Net
 
 
 def _relus(**shapes):

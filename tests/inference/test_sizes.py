@@ -7,7 +7,7 @@ import pytest
 from groupinfo.errors import ModelError, UsageError
 from groupinfo.graph import Data, Open, Role
 from groupinfo.graph.dims import format_shape
-from tests.networks import Net
+from tests.support.networks import Net
 
 
 def _vendor(input_shape=(1, 8), stored=None, dtype="float32", **fields):

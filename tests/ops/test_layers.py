@@ -8,7 +8,7 @@ import pytest
 from groupinfo.errors import ModelError
 from groupinfo.graph.dims import format_shape
 from groupinfo.ops import OPERATORS, Node
-from tests.networks import Net
+from tests.support.networks import Net
 
 NCHW = {"channels_last": False}
 CONV = {**NCHW, "filter_layout": "OIS"}

@@ -6,7 +6,7 @@ from groupinfo.graph import Call
 from groupinfo.graph.dims import format_shape
 from groupinfo.planning import PlanOptions
 from groupinfo.study import Study
-from tests.networks import Net
+from tests.support.networks import Net
 
 
 def counting(net, step, first, limit=5, may_stop=False):

@@ -2,7 +2,7 @@
 
 import random
 
-from tests.networks import Net
+from tests.support.networks import Net
 
 
 class _Grower:

@@ -8,7 +8,7 @@ from groupinfo.errors import UnsafePlanError
 from groupinfo.graph import Call
 from groupinfo.planning import PlanOptions, plan_memory
 from groupinfo.planning.verifier import verify
-from tests.networks import Net
+from tests.support.networks import Net
 
 SHAPE = (64, 64)
 

@@ -8,8 +8,8 @@ import pytest
 from groupinfo.errors import UnsafePlanError
 from groupinfo.planning import PlanOptions, plan_memory
 from groupinfo.planning.verifier import verify
-from tests.capped import run_capped
-from tests.networks import Net
+from tests.support.capped import run_capped
+from tests.support.networks import Net
 
 ROW = 64 * 4
 
@@ -116,7 +116,7 @@ def test_a_graph_with_no_steps_holds_its_input():
 def test_many_interleaved_members_are_checked_in_time():
     script = """
 from groupinfo.planning import PlanOptions, plan_memory
-from tests.networks import Net
+from tests.support.networks import Net
 net = Net()
 x = net.input("x", (1, 2, 4))
 pairs = [[net.op("reverse", x, axes=(1,)) for _ in "ab"] for _ in range(8000)]

@@ -8,7 +8,7 @@ from groupinfo.errors import UnsafePlanError, UsageError
 from groupinfo.graph import Quantization
 from groupinfo.planning import PlanOptions, plan_memory
 from groupinfo.planning.verifier import verify
-from tests.networks import Net
+from tests.support.networks import Net
 
 IMAGE = (1, 8, 8, 4)
 SIZE = 8 * 8 * 4 * 4

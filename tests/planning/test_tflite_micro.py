@@ -8,9 +8,9 @@ from groupinfo.planning import PlanOptions, plan_memory, tflite_micro
 from groupinfo.planning.tflite_kernels import KERNELS
 from sample_graphs.builders.tflite import ModelBuilder
 from sample_graphs.recipes.tflite import detector
-from tests import tflite_operators
-from tests.networks import Net
-from tests.tflite_files import sized
+from tests.support import tflite_operators
+from tests.support.networks import Net
+from tests.support.tflite_files import sized
 
 
 def only_node(case, dtype="int8"):

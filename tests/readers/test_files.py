@@ -17,13 +17,13 @@ from groupinfo.inference import infer
 from groupinfo.readers import read
 from groupinfo.readers.external import external_data
 from groupinfo.schemas.tensorflow import messages
-from tests.capped import ROOT
+from tests.support import SAMPLES
 
 FORMATS = {".pb": "graphdef", ".onnx": "onnx", ".tflite": "tflite", ".mindir": "mindir", ".ms": "ms"}
 
 each_sample = pytest.mark.parametrize(
     "sample",
-    sorted(path for path in (ROOT / "sample_graphs").iterdir() if path.suffix in FORMATS),
+    sorted(path for path in SAMPLES.iterdir() if path.suffix in FORMATS),
     ids=lambda path: path.name,
 )
 
@@ -147,7 +147,7 @@ def test_a_mistyped_path_gets_the_nearest_model(tmp_path):
 
 def test_a_model_that_keeps_its_mapped_file_can_be_pickled(monkeypatch):
     monkeypatch.setattr("groupinfo.readers._MAPPED_BYTES", 0)
-    path = ROOT / "sample_graphs/detector_int8.tflite"
+    path = SAMPLES / "detector_int8.tflite"
     assert pickle.loads(pickle.dumps(read(path))).origin == path.read_bytes()
 
 

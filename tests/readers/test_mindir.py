@@ -8,7 +8,7 @@ from groupinfo.groups import find_groups
 from groupinfo.inference import Bindings, infer
 from groupinfo.readers import read
 from sample_graphs.builders.mindir import FUNCTION, MONAD, SCALAR, SEQUENCE, ModelBuilder, Value
-from tests.capped import ROOT
+from tests.support import SAMPLES
 
 UNRANKED = (-2,)
 
@@ -31,7 +31,7 @@ def model():
 
 
 def test_the_sample_is_sized_anew_for_another_image():
-    model = infer(read(ROOT / "sample_graphs/residual.mindir"), Bindings({"image": (2, 3, 45, 64)}))
+    model = infer(read(SAMPLES / "residual.mindir"), Bindings({"image": (2, 3, 45, 64)}))
     assert model.format == "mindir"
     assert model.main.tensors["ResNet:block2.relu"].shape == (2, 16, 23, 32)
     assert _results(model) == ["[2,10]"]

@@ -9,10 +9,10 @@ from groupinfo.readers import read
 from groupinfo.schemas import ms
 from groupinfo.schemas.ms_operators import SPELLINGS
 from groupinfo.schemas.ms_primitives import fields_of
-from tests.capped import ROOT
-from tests.ms_files import MetaGraph
+from tests.support import SAMPLES
+from tests.support.ms_files import MetaGraph
 
-SAMPLE = ROOT / "sample_graphs/segmenter.ms"
+SAMPLE = SAMPLES / "segmenter.ms"
 IMAGE = (1, 8, 6, 4)
 
 

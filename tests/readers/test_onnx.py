@@ -15,9 +15,10 @@ from groupinfo.readers import read
 from groupinfo.schemas.onnx import DTYPE_CODES, messages
 from sample_graphs.builders.onnx import Graph, Reference, model, tensor
 from sample_graphs.recipes.onnx import fire
-from tests.capped import ROOT, run_capped
+from tests.support import SAMPLES
+from tests.support.capped import run_capped
 
-SAMPLE = ROOT / "sample_graphs" / "fire.onnx"
+SAMPLE = SAMPLES / "fire.onnx"
 
 
 def sized(graph, opset=17, functions=(), **bindings):

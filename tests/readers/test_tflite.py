@@ -15,10 +15,10 @@ from groupinfo.schemas import tflite as schema
 from groupinfo.schemas.flatbuffer import Buffer
 from sample_graphs.builders.tflite import ModelBuilder
 from sample_graphs.recipes.tflite import detector
-from tests import tflite_operators
-from tests.capped import run_capped
-from tests.tflite_files import exported, sized
-from tests.tflite_graphs import random_model
+from tests.support import tflite_operators
+from tests.support.capped import run_capped
+from tests.support.tflite_files import exported, sized
+from tests.support.tflite_graphs import random_model
 
 
 def outputs(model):

@@ -6,9 +6,7 @@ from pathlib import Path
 
 from groupinfo.planning import PlanOptions
 from groupinfo.study import Study
-from tests.networks import Net
-
-ROOT = Path(__file__).parents[2]
+from tests.support.networks import Net
 
 AWKWARD_NAMES = (
     "</script><script>document.title='run'</script>",

@@ -1,6 +1,7 @@
 import groupinfo
 from groupinfo.advice import CHEAP_STEPS
-from tests.small_models import SAMPLES, fork, joining, mystery, skip
+from tests.support import SAMPLES
+from tests.support.small_models import fork, joining, mystery, skip
 
 
 def advised(analysis):

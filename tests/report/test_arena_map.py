@@ -1,6 +1,5 @@
 from collections import Counter
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
 
@@ -8,9 +7,10 @@ import groupinfo
 from groupinfo.planning import PlanOptions
 from groupinfo.report.arena_map import map_arena
 from groupinfo.study import Study
-from tests.networks import Net
 from tests.planning.random_graphs import random_model
 from tests.report.pictured import studied, two_branches
+from tests.support import ROOT
+from tests.support.networks import Net
 
 
 def blocks_of(study, *roles):
@@ -105,7 +105,7 @@ def test_shapes_never_cover_each_other_and_bands_stay_in_their_room(options):
 
 
 def test_what_an_interleaved_member_is_made_from_in_place_is_drawn_in_its_group():
-    study = groupinfo.analyze(Path(__file__).parents[2] / "sample_graphs/inception.pb", target="npu").study
+    study = groupinfo.analyze(ROOT / "sample_graphs/inception.pb", target="npu").study
     bands = {block.name: block for block in map_arena(study).blocks if block.role == "band"}
     first, last = bands["mixed2/3x3/Conv2D:0"], bands["mixed2/3x3/Relu:0"]
     assert (first.family, first.low, first.high) == (last.family, last.low, last.high)

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import groupinfo
-from tests.small_models import fork, mystery, skip
+from tests.support.small_models import fork, mystery, skip
 
 
 def compared(old, new):

@@ -4,7 +4,8 @@ import pytest
 
 import groupinfo
 from groupinfo.errors import UsageError
-from tests.small_models import SAMPLES, branching, fork, joining, mystery
+from tests.support import SAMPLES
+from tests.support.small_models import branching, fork, joining, mystery
 
 
 def explained(source, name, **options):

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 import groupinfo
 from groupinfo.errors import ExportError, OpenInputsError, UsageError
 from groupinfo.units import format_size, parse_size
-from tests.small_models import SAMPLES, branching, fork, mystery, saved
+from tests.support import SAMPLES
+from tests.support.small_models import branching, fork, mystery, saved
 
 
 def test_the_public_names():

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 import groupinfo
 from groupinfo.report import tables
 from groupinfo.report.names import could_stand_for, printable, shorten
-from tests.small_models import AWKWARD_NAMES, joining
+from tests.support.small_models import AWKWARD_NAMES, joining
 
 
 def test_control_characters_are_spelled_out_and_other_text_stays():

@@ -17,6 +17,7 @@ from groupinfo.report import palette, plots
 from groupinfo.report.plots import lettering
 from tests.report import pictured
 from tests.report.pictured import chain, two_branches
+from tests.support import ROOT
 
 # A missing glyph and a collapsed layout are only warnings.
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::matplotlib.MatplotlibDeprecationWarning")
@@ -208,7 +209,7 @@ plots.save(two_branches(), io.BytesIO(), "svg")
 assert "matplotlib.pyplot" not in sys.modules
 assert dict(dict.items(matplotlib.rcParams)) == before
 """
-    subprocess.run([sys.executable, "-c", script], check=True, cwd=pictured.ROOT)
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=ROOT)
 
 
 def test_drawing_keeps_to_the_axes_that_it_is_given():

@@ -4,7 +4,8 @@ from rich.cells import cell_len
 
 import groupinfo
 from sample_graphs.builders.onnx import Graph, model
-from tests.small_models import SAMPLES, fork, joining, mystery, skip
+from tests.support import SAMPLES
+from tests.support.small_models import fork, joining, mystery, skip
 
 
 def said(source, **options):

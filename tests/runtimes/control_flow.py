@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.networks import Net
+from tests.support.networks import Net
 
 SHAPE = (2, 3)
 _STEPS = {"tanh": np.tanh, "neg": np.negative, "add": np.add, "sub": np.subtract, "maximum": np.maximum}

@@ -13,7 +13,7 @@ from groupinfo.planning import PlanOptions
 from groupinfo.readers import read
 from tests.runtimes import litert
 from tests.runtimes.lite import run_all
-from tests.tflite_files import random_input
+from tests.support.tflite_files import random_input
 
 
 def export(source, target, **bindings):

@@ -3,7 +3,7 @@
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from tests.tflite_files import random_input
+from tests.support.tflite_files import random_input
 
 
 def load(data, **options):

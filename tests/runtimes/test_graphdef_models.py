@@ -19,9 +19,9 @@ from groupinfo.planning import PlanOptions
 from groupinfo.readers import read
 from groupinfo.schemas.protobuf_text import parse_text
 from groupinfo.study import Study
-from tests.capped import ROOT
 from tests.runtimes.tensorflow_models import MODELS, VARYING
 from tests.runtimes.tensorflow_runs import compare, imported, run_everything, sized, without_stored_shapes
+from tests.support import ROOT
 
 every_model = pytest.mark.parametrize("name", MODELS)
 

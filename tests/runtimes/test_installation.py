@@ -3,12 +3,10 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-SAMPLES = ROOT / "sample_graphs"
+from tests.support import ROOT, SAMPLES
 
 USES = [
     "analyze inception.pb",

@@ -6,8 +6,8 @@ These files are written by hand. A test that fails here means that the runtime h
 import numpy as np
 import pytest
 
-from tests.ms_files import MetaGraph
 from tests.runtimes.exporting import Trial, failures
+from tests.support.ms_files import MetaGraph
 
 FAULTS = {}
 

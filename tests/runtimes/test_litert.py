@@ -5,10 +5,10 @@ import pytest
 
 from groupinfo.errors import UsageError
 from sample_graphs.builders.tflite import ModelBuilder
-from tests import tflite_operators
 from tests.runtimes import corpus, litert
-from tests.tflite_files import exported, sized
-from tests.tflite_graphs import random_model
+from tests.support import tflite_operators
+from tests.support.tflite_files import exported, sized
+from tests.support.tflite_graphs import random_model
 
 
 def outputs_of(model):

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from groupinfo.errors import OpenInputsError
 from tests.runtimes import litert, tflm
-from tests.tflite_files import exported, sized
+from tests.support.tflite_files import exported, sized
 
 WEIGHTS = np.random.default_rng(0).standard_normal((3, 3, 4, 4)).astype("float32") / 6
 

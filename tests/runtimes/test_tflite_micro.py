@@ -15,10 +15,10 @@ from groupinfo.planning.tflite_kernels import CUSTOM_KERNELS, KERNELS
 from groupinfo.schemas.tflite import DECODE
 from sample_graphs.builders.tflite import ModelBuilder
 from sample_graphs.recipes.tflite import detector
-from tests import tflite_operators, tflite_signals
 from tests.runtimes import corpus, tflm
-from tests.tflite_files import exported, sized, written
-from tests.tflite_graphs import random_model
+from tests.support import tflite_operators, tflite_signals
+from tests.support.tflite_files import exported, sized, written
+from tests.support.tflite_graphs import random_model
 
 NEEDS_MISSING_KERNELS = "tflite/blazeface_fp16.tflite"
 MODELS = [name for name in corpus.names("tflite/*.tflite") if name != NEEDS_MISSING_KERNELS]

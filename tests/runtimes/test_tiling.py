@@ -15,9 +15,9 @@ from groupinfo.planning import PlanOptions
 from groupinfo.schemas.tflite import BUILTIN_CODES
 from groupinfo.tiling import tile
 from sample_graphs.recipes.tflite import detector
-from tests import tflite_graphs
 from tests.runtimes import corpus, litert, tflm
-from tests.tflite_files import exported, sized, written
+from tests.support import tflite_graphs
+from tests.support.tflite_files import exported, sized, written
 from tests.tiling.random_models import random_model, randomly_tiled, swap_padding
 
 TYPES = ("int8", "int16", "float32")

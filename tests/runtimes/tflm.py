@@ -12,7 +12,7 @@ from tflite_micro import runtime
 
 from groupinfo.schemas import tflite as schema
 from groupinfo.schemas.flatbuffer import Buffer
-from tests.tflite_files import random_input
+from tests.support.tflite_files import random_input
 
 AMPLE = 32 << 20
 

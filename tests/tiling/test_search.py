@@ -11,7 +11,7 @@ from groupinfo.planning import PlanOptions, plan_memory
 from groupinfo.tiling import PRICE, tile
 from sample_graphs.builders.tflite import ModelBuilder
 from sample_graphs.recipes.tflite import detector
-from tests.tflite_files import sized, written
+from tests.support.tflite_files import sized, written
 from tests.tiling.evaluation import evaluate
 
 QUICK = PlanOptions(effort=40_000)

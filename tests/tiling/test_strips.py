@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from groupinfo.tiling.rows import NO_ROWS, Rows
-from tests.tflite_files import sized, written
+from tests.support.tflite_files import sized, written
 from tests.tiling.evaluation import evaluate
 from tests.tiling.random_models import PLAIN, random_model, randomly_tiled, swap_padding
 

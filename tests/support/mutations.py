@@ -1,6 +1,6 @@
 """Damaged copies of a model's file, and what groupinfo makes of them.
 
-`python -m tests.mutations COUNT FILE...` prints the tally and each kind of fault, with a seed that shows it.
+`python -m tests.support.mutations COUNT FILE...` prints the tally and each kind of fault, with a seed that shows it.
 """
 
 import json

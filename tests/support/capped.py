@@ -4,9 +4,8 @@ import os
 import resource
 import subprocess
 import sys
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from tests.support import ROOT
 
 
 def run_capped(*arguments, seconds=30, memory=2**31):

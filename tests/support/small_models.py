@@ -1,12 +1,8 @@
 """ONNX models so small that their figures can be worked out on paper."""
 
-from pathlib import Path
-
 import numpy as np
 
 from sample_graphs.builders.onnx import Graph, model
-
-SAMPLES = Path(__file__).resolve().parents[1] / "sample_graphs"
 
 AWKWARD_NAMES = [
     "</script>",
