@@ -84,11 +84,9 @@ class Draft:
             options = []
             for option in reuse.get(index, ()):
                 cluster, (low, high) = of[option.operand], extent(option.operand)
-                if (
-                    (cluster, low, high, step) not in ending
-                    or option.operand in interleaved
-                    or option.result in interleaved
-                ):
+                if (cluster, low, high, step) not in ending:
+                    continue
+                if option.operand in interleaved or option.result in interleaved:
                     continue
                 if len(cluster.keys) > 1:
                     if of[option.result] is cluster:
@@ -138,9 +136,9 @@ class Draft:
                     continue
                 if (start + shift, end + shift) != (low, high):
                     return True
-                if not (born == last and handed_over(born, old, low, new, start)) and not (
-                    first == dies and handed_over(first, new, start, old, low)
-                ):
+                if born == last and handed_over(born, old, low, new, start):
+                    continue
+                if not (first == dies and handed_over(first, new, start, old, low)):
                     return True
         return False
 

@@ -63,4 +63,5 @@ class Occupancy:
 def _take(lists: Iterable[list[int]], low: int, high: int) -> None:
     for edges in lists:
         start, stop = bisect_left(edges, low), bisect_right(edges, high)
+        # An odd index is inside a taken run, whose own start or end then stays in place of the new one.
         edges[start:stop] = (low, high)[start % 2 : 2 - stop % 2]

@@ -62,7 +62,7 @@ class Packing:
         if pairs > _LISTED_PAIRS + _LISTED_PAIRS_PER_RECTANGLE * len(rectangles):
             return None
 
-        leads = {overlap[:5]: overlap.lead for overlap in self._overlaps}
+        leads = {(o.step, o.old_block, o.old_low, o.new_block, o.new_low): o.lead for o in self._overlaps}
         found: list[set[Conflict]] = [set() for _ in self.blocks]
         alive: list[tuple[int, int, int, int, int]] = []
         for rectangle in rectangles:

@@ -39,6 +39,7 @@ def improve(packing: Packing, best: Placement, effort: int) -> Placement:
 
 
 def _orders(packing: Packing) -> Iterator[list[int]]:
+    """Each key is negated where the most goes first: the tallest, the latest to end, the longest-lived."""
     blocks, tall = packing.blocks, [-height for height in packing.heights]
 
     def by(*columns: Sequence[int]) -> list[int]:

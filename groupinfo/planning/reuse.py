@@ -34,10 +34,8 @@ def find_reuse(workload: Workload) -> dict[int, list[Reuse]]:
         if not task.reads or not node.op.outputs or not padded.get(name := node.op.outputs[0]):
             continue
         result = node.tensors[name]
-        overlaps = node.op.kind in target.always_front_to_back or (
-            workload.options.overlap and target.front_to_back(node)
-        )
-        overlaps = overlaps and len(task.reads) <= _OPERANDS
+        asked = workload.options.overlap and target.front_to_back(node)
+        overlaps = (asked or node.op.kind in target.always_front_to_back) and len(task.reads) <= _OPERANDS
         if not overlaps and not _may_work_in_place(node):
             continue
         options = []

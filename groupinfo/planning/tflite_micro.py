@@ -153,7 +153,7 @@ def _variables(networks: Sequence[Network], spare: Iterable[Tensor]) -> Iterator
     """The state that is neither a resource variable nor in a scratch buffer."""
     yield from (tensor for tensor in spare if tensor.role is Role.STATE)
     for network in networks:
-        read = {name for op in network.ops for name in op.reads}.union(network.outputs)
+        read = network.needed()
         elsewhere = {name for op in network.ops if op.kind == "variable_handle" for name in op.writes}
         elsewhere.update(name for op in network.ops if op.calls for name in set(op.writes) - read)
         elsewhere.update(() if network is networks[0] else network.inputs)

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from enum import Enum
 
 from groupinfo.graph import Network, Op, Role, Tensor
+from groupinfo.graph.dims import ceil_div
 from groupinfo.graph.order import predecessors
 from groupinfo.ops import OPERATORS, Node, Trait
 from groupinfo.planning.bodies import carriers, is_fixed
 from groupinfo.planning.plan import PlanOptions
 from groupinfo.planning.targets import Target
 
-FOLDED_BYTES = 4096
+_LARGEST_FOLDED = 4096
 """A value up to this size that follows from shapes alone is known in advance, and needs no place."""
 
 Span = tuple[int, int]
@@ -79,7 +80,7 @@ class Workload:
 
 
 def round_up(size: int, alignment: int) -> int:
-    return -(-size // alignment) * alignment
+    return ceil_div(size, alignment) * alignment
 
 
 def build_workload(
@@ -153,7 +154,7 @@ def _runs(op: Op, tensors: Mapping[str, Tensor], target: Target) -> bool:
 def _folds(tensor: Tensor, outputs: Collection[str]) -> bool:
     if tensor.constant or not is_fixed(tensor):
         return tensor.constant
-    return tensor.nbytes is not None and tensor.nbytes <= FOLDED_BYTES and tensor.name not in outputs
+    return tensor.nbytes is not None and tensor.nbytes <= _LARGEST_FOLDED and tensor.name not in outputs
 
 
 def _is_written(unread: str, node: Node, target: Target) -> bool:
