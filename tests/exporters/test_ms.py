@@ -15,10 +15,11 @@ from groupinfo.planning import PlanOptions
 from groupinfo.readers import read
 from groupinfo.schemas import ms
 from sample_graphs.builders import graphdef, onnx
+from tests.support import SAMPLES
 from tests.support.ms_files import Exported
 from tests.support.networks import Net
 
-SAMPLES = ["inception.pb", "npu_sliced.pb", "fire.onnx", "detector_int8.tflite", "residual.mindir", "segmenter.ms"]
+NAMES = ["inception.pb", "npu_sliced.pb", "fire.onnx", "detector_int8.tflite", "residual.mindir", "segmenter.ms"]
 NCHW = {"channels_last": False, "filter_layout": "OIS"}
 
 
@@ -40,7 +41,7 @@ def _edges(model):
     return [(name, main.tensors[name].shape, main.tensors[name].dtype) for name in (*main.inputs, *main.outputs)]
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", NAMES)
 def test_reading_an_export_back_gives_the_edges_and_the_groups_of_its_source(name, tmp_path):
     model = _sample(name)
     exported = _read_back(Exported(model), tmp_path)

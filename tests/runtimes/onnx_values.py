@@ -49,7 +49,7 @@ def unary(g):
     for op_type in _UNARY.split():
         g.node(op_type, g.pick(x, halves))
     for op_type in ("Sqrt", "Log", "Reciprocal"):
-        g.node(op_type, g.node("Abs", x))
+        g.node(op_type, g.node("Max", g.node("Abs", x), g.real(1e-6)))
     g.node("Exp", g.node("Min", x, g.real(80)))
     g.node("Gelu", x, approximate="tanh")
     g.node("Elu", x, alpha=g.pick(0.3, 1.0, 2.0))

@@ -16,6 +16,8 @@ from groupinfo.groups import find_groups
 from groupinfo.inference import Bindings, infer
 from groupinfo.planning import PlanOptions
 from groupinfo.readers import read
+from sample_graphs.builders.onnx import Graph
+from sample_graphs.builders.onnx import model as onnx_model
 from sample_graphs.recipes.ms import SAMPLES
 from tests.readers.test_ms import IMAGE, OPERATORS, one_operator
 from tests.runtimes import corpus, random_weights
@@ -214,6 +216,19 @@ def test_conditions_as_switches_and_merges(tmp_path):
     assert "Merge" in {node.op for node in graph_def.node}
     for x in np.float32([[1, 1, 2], [-1, 1, 2], [1, -1, 2]]):
         trials.add(str(x), graph_def, [x], [function(x).numpy()])
+    assert (trials.refused, failures(trials)) == ({}, {})
+
+
+def test_outputs_that_are_inputs_constants_or_repeats(tmp_path):
+    trials = Trials(tmp_path)
+    for dtype in ("float32", "int32", "int64", "bool", "int8", "uint8"):
+        graph, x, weight = Graph(), np.array([[1, 0]], dtype), np.array([0, 1, 1], dtype)
+        given, stored = graph.input("x", x.shape, dtype), graph.constant(weight)
+        graph.returning(*(graph.node("Identity", name) for name in (given, stored, given)))
+        trials.add(dtype, onnx_model(graph), [x], [x, weight, x])
+    graph = Graph()
+    graph.returning(graph.node("Shape", graph.input("x", (2, 3))))
+    trials.add("no input is read", onnx_model(graph), [np.ones((2, 3), "float32")], [np.int64([2, 3])])
     assert (trials.refused, failures(trials)) == ({}, {})
 
 

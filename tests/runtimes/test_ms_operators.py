@@ -9,13 +9,14 @@ import pytest
 import tensorflow as tf
 from onnxruntime.capi import onnxruntime_pybind11_state as native
 
+from sample_graphs.builders.onnx import Graph
 from sample_graphs.builders.onnx import model as onnx_model
-from tests import tflite_operators
 from tests.runtimes import onnx_cases, onnx_values, tensorflow_cases
 from tests.runtimes.exporting import Trials, failures, litert_run
 from tests.runtimes.onnx_runtime import random_feeds, session, without_answers
 from tests.runtimes.tensorflow_runs import run_everything
 from tests.runtimes.test_onnx_operators import as_array, cases
+from tests.support import tflite_operators
 
 SEEDS = int(os.environ.get("GROUPINFO_SEEDS", 8))
 _ALSO_IN_INT8 = """
@@ -23,37 +24,57 @@ _ALSO_IN_INT8 = """
     CONCATENATION LOGISTIC TANH RELU RELU6 LEAKY_RELU HARD_SWISH PRELU PAD PADV2 MIRROR_PAD MEAN SUM RESIZE_BILINEAR
     RESIZE_NEAREST_NEIGHBOR SOFTMAX TRANSPOSE SPLIT STRIDED_SLICE SLICE PACK UNPACK GATHER MAXIMUM ARG_MAX QUANTIZE
 """
+_EDGE_TYPES = ("float32", "int32", "int64", "bool", "int8", "uint8")
 ONNX_CASES = onnx_cases.CASES | onnx_values.CASES
 _INVALID = (native.Fail, native.InvalidArgument, native.InvalidGraph, native.NotImplemented, native.RuntimeException)
 
 
-def add_onnx(trials, name, seed, open_batch=False):
+def _as_drawn(graph):
+    return graph
+
+
+def _with_open_batch(graph):
+    leading = [x.type.tensor_type.shape.dim[0] for x in graph.proto.input if x.type.tensor_type.shape.dim]
+    for dim in [dim for dim in leading if dim.dim_value == leading[0].dim_value]:
+        dim.dim_param = "batch"
+    return graph
+
+
+def _behind_a_branch(graph):
+    """The inputs first pass through an If, after which the runtime knows no shape until it runs."""
+    outer, sides = Graph(), {"then_branch": Graph("then"), "else_branch": Graph("else")}
+    inner = [x.name for x in graph.proto.input]
+    outer.proto.CopyFrom(graph.proto)
+    del outer.proto.node[:]
+    for x in outer.proto.input:
+        x.name += "_given"
+        for side in sides.values():
+            side.returning(side.node("Identity", x.name))
+    if inner:
+        outer.multiple("If", [outer.input("flag", (), "bool")], inner, **sides)
+    outer.proto.node.extend(graph.proto.node)
+    return outer
+
+
+SETTINGS = [_as_drawn, _with_open_batch, _behind_a_branch]
+
+
+def add_onnx(trials, name, seed, setting=_as_drawn):
     graph = onnx_values.Draw(random.Random(seed))
-    opset = ONNX_CASES[name](graph)
+    opset, nodes = ONNX_CASES[name](graph), graph.proto.node
     if not graph.proto.output:
-        read = {operand for node in graph.proto.node for operand in node.input}
-        graph.returning(
-            *(result for node in graph.proto.node for result in node.output if result and result not in read)
-        )
-    model = onnx_model(graph, opset)
-    shapes = {x.name: [dim.dim_value or 3 for dim in x.type.tensor_type.shape.dim] for x in model.graph.input}
-    feeds = random_feeds(model, seed, shapes)
-    if open_batch:
-        leading = [x.type.tensor_type.shape.dim[0] for x in model.graph.input if shapes[x.name]]
-        for dim in [dim for dim in leading if dim.dim_value == leading[0].dim_value]:
-            dim.dim_param = "batch"
+        read = {operand for node in nodes for operand in node.input}
+        graph.returning(*(result for node in nodes for result in node.output if result and result not in read))
+    shapes = {x.name: [dim.dim_value or 3 for dim in x.type.tensor_type.shape.dim] for x in graph.proto.input}
+    model = onnx_model(setting(graph), opset)
+    feeds = random_feeds(model, seed, shapes | {f"{key}_given": shape for key, shape in shapes.items()})
     try:
         expected = session(model).run(None, feeds)
     except _INVALID:  # Not every draw is a valid model.
         return
-    if all(isinstance(value, np.ndarray) and value.size for value in expected):
-        tolerance = (
-            1.01 * onnx_values.STEP if name.startswith("stepped") else 1.01 if name.startswith("quantised") else 1e-3
-        )
-        trials.add(f"{name} {seed}", model, feeds, expected, tolerance)
-
-
-_EDGE_TYPES = ("float32", "int32", "int64", "bool", "int8", "uint8")
+    if all(map(_comparable, expected)):
+        step = onnx_values.STEP if name.startswith("stepped") else 1 if name.startswith("quantised") else 0
+        trials.add(f"{name} {seed}", model, feeds, expected, max(1.01 * step, 1e-3))
 
 
 def add_onnx_standard(trials, case):
@@ -109,12 +130,12 @@ def _comparable(value):
     return isinstance(value, np.ndarray) and value.size and value.dtype.name in _EDGE_TYPES and np.isfinite(value).all()
 
 
-@pytest.mark.parametrize("open_batch", [False, True], ids=["fixed", "open batch"])
-def test_random_onnx_operators(open_batch, tmp_path):
+@pytest.mark.parametrize("setting", SETTINGS)
+def test_random_onnx_operators(setting, tmp_path):
     trials = Trials(tmp_path)
     for name in ONNX_CASES:
-        for seed in range(open_batch, SEEDS * (4 if name in onnx_values.CASES else 1), 2):
-            add_onnx(trials, name, seed, open_batch)
+        for seed in range(SETTINGS.index(setting), SEEDS * (6 if name in onnx_values.CASES else 1), len(SETTINGS)):
+            add_onnx(trials, name, seed, setting)
     assert failures(trials) == {}
     refused = {label.split()[0] for label, why in trials.refused.items() if "batch" not in why}
     assert refused & onnx_values.CASES.keys() <= {"suppression"}

@@ -38,7 +38,6 @@ _PASSES = (
     requantize,
     require_tail_calls,
     fit_kernels,
-    avoid_faults,
 )
 _NAMES_SHOWN = 3
 
@@ -66,7 +65,7 @@ def _converted(model: Model, progress: Progress) -> Model:
     for done, rewritten in enumerate(_PASSES):
         progress("converting", done, len(_PASSES))
         networks = list(map(rewritten, networks))
-    networks = without_unread_inputs(networks)
+    networks = avoid_faults(without_unread_inputs(networks))
     _stop_at_refusals(networks)
     networks[0] = with_edges(networks[0], source)
     networks = [disguise_transposes(network, is_called=index > 0) for index, network in enumerate(networks)]

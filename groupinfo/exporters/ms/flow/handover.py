@@ -10,14 +10,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from groupinfo.errors import ExportError
+from groupinfo.exporters.ms.builder import source_name
 from groupinfo.exporters.ms.placing import Subgraph
 from groupinfo.graph import Call, Data, Network, Op, Role, Tensor
 
 
 def copying(x: Tensor, result: str) -> Op:
-    """A Reshape that keeps every dimension."""
-    attrs = {"shape": (0,) * len(x.shape or ()), "copy_zeros": True}
-    return Op(result, "reshape", "Reshape", (x.name,), (result,), attrs)
+    """A Reshape that keeps every dimension; or for the bytes that the runtime has no Reshape for, a Transpose."""
+    count = len(x.shape or ())
+    if x.dtype == "uint8" or (x.dtype == "int8" and not x.quantization):
+        if not count:
+            raise ExportError(f"MindSpore Lite cannot hand on {source_name(x.name)}, which is one {x.dtype}")
+        return Op(result, "transpose", "Transpose", (x.name,), (result,), {"perm": tuple(range(count))})
+    return Op(result, "reshape", "Reshape", (x.name,), (result,), {"shape": (0,) * count, "copy_zeros": True})
 
 
 def _is_tail(op: Op) -> bool:

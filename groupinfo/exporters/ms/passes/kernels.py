@@ -54,6 +54,9 @@ def _data_operands(node: Node) -> slice:
 
 def _in_a_supported_type(builder: Builder, node: Node) -> Replacement:
     op = node.op
+    if op.calls:
+        types = {node.tensors[name].dtype for name in (*op.reads, *op.writes)}
+        expressible(types.isdisjoint(("int8", "uint8")), "the runtime passes no 8-bit tensors between subgraphs")
     if op.calls or is_opaque(op) or op.kind in ("quantize", "dequantize"):
         return None
     expressible(all(node.tensors[name].nbytes != 0 for name in op.reads), "one of its operands is empty")
