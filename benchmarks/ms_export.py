@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.measure import GROUPINFO, print_table, side_by_side
 from tests.runtimes import corpus, lite, random_weights
 
-ROUNDS, RUNS_IN_A_ROUND = 3, 5
+ROUNDS, RUNS_IN_A_ROUND = 8, 10
 
 
 def _inference_seconds(paths: list[Path]) -> list[float]:

@@ -14,6 +14,7 @@ from groupinfo.inference import Bindings, infer
 from groupinfo.planning import PlanOptions
 from groupinfo.readers import read
 from groupinfo.schemas import ms
+from groupinfo.tiling import tile
 from sample_graphs.builders import graphdef, onnx
 from tests.support import SAMPLES
 from tests.support.ms_files import Exported
@@ -239,6 +240,12 @@ def test_offsets_in_a_subgraph_count_from_that_of_its_partial():
     (room,) = {file.tensors[node.outputIndex[0]].offset for node in file.of_type("PartialFusion")}
     start, given = room + file.tensors[file.of_type("TileFusion")[0].outputIndex[0]].offset, file.tensors[0].offset
     assert start + 512 <= given or given + 64 <= start <= file.graph.mempoolSize - 512
+
+
+def test_a_tiled_model_keeps_its_strips():
+    model = _sample("detector_int8.tflite")
+    tiled = Exported(tile(model, PlanOptions(), None).model)
+    assert len(tiled.of_type("Concat")) > len(Exported(model).of_type("Concat"))
 
 
 def test_the_report_and_the_progress():

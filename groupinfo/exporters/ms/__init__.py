@@ -11,7 +11,7 @@ from groupinfo.exporters.ms.placing import placed
 from groupinfo.exporters.ms.report import Census, CustomNode, MsReport, Progress
 from groupinfo.exporters.ms.spelling import is_vendor
 from groupinfo.graph import Model
-from groupinfo.inference import infer
+from groupinfo.inference import Bindings, infer
 from groupinfo.planning import PlanOptions
 from groupinfo.study import Study
 
@@ -21,7 +21,9 @@ __all__ = ["Census", "CustomNode", "MsReport", "write_ms"]
 def write_ms(model: Model, options: PlanOptions, stream: BinaryIO, progress: Progress | None = None) -> MsReport:
     """Write an inferred model, with the plan that `options` give for the exported graph."""
     progress = progress or (lambda *_: None)
-    converted = convert(model, progress)
+    # A model that was rewritten after inference, as a tiled one is, stands for its own file.
+    source, bindings = model.source or (model, Bindings())
+    converted = convert(replace(model, source=(source, bindings)), progress)
 
     progress("planning", 0, 2)
     # Both sides are planned for one target, or their arenas could not be compared.
@@ -35,7 +37,6 @@ def write_ms(model: Model, options: PlanOptions, stream: BinaryIO, progress: Pro
         nodes = write_metagraph(model.format, subgraphs, after.plan.arena_bytes, stream, progress)
     except (OverflowError, TypeError, ValueError) as fault:
         raise ExportError(f"the model holds a number or a weight that makes no sense in a .ms ({fault})") from fault
-    source = model.source[0] if model.source else model
     networks = [source.main, *source.functions.values()]
     return MsReport(
         Census.of(before, sum(len(network.ops) for network in networks), len(networks)),

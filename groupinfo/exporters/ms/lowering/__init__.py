@@ -24,7 +24,7 @@ from groupinfo.ops import Node
 
 __all__ = ["LOWERINGS", "lower"]
 
-_FOR_ALL_KINDS = frozenset({"activation", "typed_like"})
+_FOR_ALL_KINDS = frozenset({"activation", "typed_like", "copies"})
 _FUSED_ACTIVATIONS = ("relu", "relu6", "relu1", "tanh", "sigmoid", "hard_swish", "swish", "softplus")
 """Those that need no attributes."""
 
