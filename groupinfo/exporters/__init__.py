@@ -37,11 +37,8 @@ def export(study: Study, path: Path, options: PlanOptions, progress: Progress | 
         match format:
             case "ms":
                 from groupinfo.exporters.ms import write_ms
-                from groupinfo.inference import infer
 
-                # A tiled model, or a part of a graph, has no file behind it and stands as its own source.
-                model = study.model if study.model.source else infer(study.model)
-                report = write_ms(model, options, stream, progress)
+                report = write_ms(study.model, options, stream, progress)
                 _hold_to_budget(report.after.arena_bytes, report.after.complete, study.budget, path)
             case "tflite":
                 from groupinfo.exporters.tflite import write_tflite
