@@ -8,12 +8,12 @@ from groupinfo.exporters.ms.flow.handover import with_handovers
 from groupinfo.exporters.ms.metagraph import write_metagraph
 from groupinfo.exporters.ms.pipeline import convert
 from groupinfo.exporters.ms.placing import placed
-from groupinfo.exporters.ms.report import Census, CustomNode, MsReport, Progress
+from groupinfo.exporters.ms.report import Census, CustomNode, MsReport
 from groupinfo.exporters.ms.spelling import is_vendor
 from groupinfo.graph import Model
 from groupinfo.inference import Bindings, infer
 from groupinfo.planning import PlanOptions
-from groupinfo.study import Study
+from groupinfo.study import Progress, Study
 
 __all__ = ["Census", "CustomNode", "MsReport", "write_ms"]
 

@@ -13,6 +13,7 @@ from groupinfo.graph import Array, AtMost, Data, Network, Op, Quantization, Role
 from groupinfo.graph.dims import is_exact
 from groupinfo.inference import values
 from groupinfo.ops import OPERATORS, Node, Trait
+from groupinfo.ops.broadcasting import with_rank
 from groupinfo.ops.node import shape_of
 
 _DERIVED = "\0"
@@ -126,7 +127,7 @@ class Builder:
     def constant(self, value: ArrayLike, dtype: str | None, name: str = "constant") -> Tensor:
         array = np.asarray(value, dtype)
         full_name = f"{source_name(self.source.name)}/{name}"
-        return self.add_tensor(Tensor(full_name, array.dtype.name, array.shape, Role.CONSTANT, Data.of(array)))
+        return self.add_tensor(Tensor.of(full_name, array))
 
     def computed(self, function: Callable[..., Any], source: Tensor, *others: Tensor, **changes: Any) -> Tensor:
         """A constant that follows from some others, and is like the first but for `changes`."""
@@ -208,7 +209,7 @@ class Builder:
 
     def with_rank(self, x: Tensor, count: int) -> Tensor:
         """With leading dimensions of 1, as broadcasting would add."""
-        return x if rank(x) >= count else self.reshape(x, (1,) * (count - rank(x)) + shape_of(x))
+        return x if rank(x) >= count else self.reshape(x, with_rank(shape_of(x), count))
 
     def broadcast(self, x: Tensor, shape: Shape) -> Tensor:
         x = self.with_rank(x, len(shape))

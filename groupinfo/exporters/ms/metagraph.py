@@ -9,12 +9,12 @@ import numpy as np
 
 from groupinfo.errors import ExportError
 from groupinfo.exporters.ms.placing import Subgraph
-from groupinfo.exporters.ms.report import Progress
 from groupinfo.exporters.ms.spelling import spelt
-from groupinfo.graph import Array, AtMost, Call, Data, Op, Role, Tensor, Unknown
+from groupinfo.graph import Array, AtMost, Call, Op, Tensor, Unknown
 from groupinfo.schemas import ms
 from groupinfo.schemas.flatbuffer import Reference, write_table
 from groupinfo.schemas.ms_primitives import PRIMITIVES, fields_of
+from groupinfo.study import Progress
 
 _LARGEST_FILE = 2**31 - 1
 _ALIGNMENT = 16
@@ -174,7 +174,7 @@ class _SubgraphWriter:
         return self._tensors[-1]
 
     def _constant(self, name: str, array: Array) -> int:
-        return self._new(Tensor(name, array.dtype.name, array.shape, Role.CONSTANT, Data.of(array)))
+        return self._new(Tensor.of(name, array))
 
     def _add(self, op: Op, name: str, primitive: ms.Primitive, inputs: list[int], outputs: list[int]) -> None:
         ends = (self._network.tensors[tensor] for tensor in (*op.inputs[:1], *op.writes[:1]))

@@ -21,10 +21,10 @@ from groupinfo.exporters.ms.passes.narrowing import narrow_types
 from groupinfo.exporters.ms.passes.quantized import as_real_numbers
 from groupinfo.exporters.ms.passes.requantizing import requantize
 from groupinfo.exporters.ms.passes.workarounds import avoid_faults
-from groupinfo.exporters.ms.report import Progress
 from groupinfo.graph import Model, Network
 from groupinfo.inference import infer
 from groupinfo.ops import Mismatch
+from groupinfo.study import Progress
 
 _PASSES = (
     without_switches,

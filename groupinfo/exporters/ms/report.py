@@ -1,12 +1,8 @@
 """What an export did, for the user."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from groupinfo.study import Study
-
-Progress = Callable[[str, int, int], None]
-"""Is told the stage, and how much of it is done out of how much."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from groupinfo.ops.node import known_integer
 from groupinfo.ops.opaque import vendor_kind
 from groupinfo.readers import closures
 from groupinfo.schemas import ms
-from groupinfo.schemas.flatbuffer import Table
+from groupinfo.schemas.flatbuffer import Table, defaults
 from groupinfo.schemas.ms_operators import spelling_of
 from groupinfo.schemas.ms_primitives import PRIMITIVES, fields_of
 
@@ -62,7 +62,7 @@ def _primitive(table: Table) -> ms.Primitive:
     number = union["value_type"]
     name = PRIMITIVES[number] if number < len(PRIMITIVES) else f"Primitive{number}"
     layout = fields_of(name) or ()
-    fields = union["value"].read(layout) if union["value"] else {field.name: field.default for field in layout}
+    fields = union["value"].read(layout) if union["value"] else defaults(layout)
     for field in layout:
         if (value := fields[field.name]) is not None and field.type == "table":
             rows = value.read(ms.MATRIX)["data"] or ()

@@ -7,16 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from groupinfo.errors import ModelError
-from groupinfo.graph import Array, Data, Quantization, Role, Shape, Tensor
+from groupinfo.graph import Data, Quantization, Role, Shape, Tensor
 from groupinfo.graph.dims import stored_shape
 from groupinfo.graph.dtypes import NUMPY_TYPES
+from groupinfo.readers.elements import decode
 from groupinfo.readers.external import external_data
 from groupinfo.schemas import ms
 
 Stored = Mapping[str, Any]
+
+_decode = partial(decode, padded=True)
 
 
 def read_tensor(name: str, stored: Stored, path: Path | None) -> Tensor:
@@ -34,12 +34,12 @@ def read_tensor(name: str, stored: Stored, path: Path | None) -> Tensor:
     elif dtype not in NUMPY_TYPES:
         data = Data.absent(f"{name} is of a type that groupinfo does not decode")
     elif stored["data"]:
-        data = Data(partial(_decoded, name, dtype, shape, stored["data"]), math.prod(shape))
+        data = Data(partial(_decode, name, dtype, shape, stored["data"]), math.prod(shape))
     else:
         place = stored["externalData"][0].read(ms.EXTERNAL_DATA)
         length = None if place["length"] < 0 else place["length"]
         data = external_data(
-            path, place["location"] or "", place["offset"], length, partial(_decoded, name, dtype, shape)
+            path, place["location"] or "", place["offset"], length, partial(_decode, name, dtype, shape)
         )
     return replace(tensor, role=Role.CONSTANT, data=data)
 
@@ -57,7 +57,7 @@ def as_unwritten(tensor: Tensor) -> Tensor:
         return tensor
     assert tensor.shape
     return replace(
-        tensor, role=Role.CONSTANT, data=Data(partial(_decoded, tensor.name, tensor.dtype, tensor.shape, b""), 0)
+        tensor, role=Role.CONSTANT, data=Data(partial(_decode, tensor.name, tensor.dtype, tensor.shape, b""), 0)
     )
 
 
@@ -68,10 +68,3 @@ def _quantization(params: list[dict[str, Any]], dtype: str | None, shape: Shape)
         return None
     axis = shape.index(len(params)) if len(params) > 1 and len(params) in shape else 0
     return Quantization(scales, tuple(param["zeroPoint"] for param in params), axis)
-
-
-def _decoded(name: str, dtype: str, shape: Shape, raw: bytes | memoryview) -> Array:
-    count = math.prod(map(int, shape))
-    if len(raw) < count * np.dtype(dtype).itemsize:
-        raise ModelError(f"the file is damaged: {name} has only {len(raw):,} bytes for its shape {list(shape)}")
-    return np.frombuffer(raw, dtype, count).reshape(shape)

@@ -44,7 +44,7 @@ def _in_order(node: Node, count: int) -> None:
 
 
 def _index(builder: Builder, node: Node) -> Tensor:
-    return builder.reshape(builder.cast(node.tensors[node.op.params["index"]], "int32"), ())
+    return builder.reshape(builder.cast(node.param("index"), "int32"), ())
 
 
 def _on_dense_lists(builder: Builder, node: Node) -> Replacement:
@@ -57,7 +57,7 @@ def _on_dense_lists(builder: Builder, node: Node) -> Replacement:
         expressible(is_exact(shape_of(result)), "the length of its list is not known before the model runs")
         return [_filled_out(builder, builder.constant(0, result.dtype), result)] * len(op.outputs)
     if op.kind in ("list_from_rows", "list_set_rows"):
-        rows = node.input(op.kind == "list_set_rows")
+        rows = node.input(1 if op.kind == "list_set_rows" else 0)
         _in_order(node, dim(node.output(), 0))
         expressible(dim(rows, 0) == dim(node.output(), 0), "it fills only a part of its list")
         return rows

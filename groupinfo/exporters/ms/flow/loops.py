@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from groupinfo.graph import ABSENT, Call, Data, Model, Network, Op, Role, Tensor
+from groupinfo.graph import ABSENT, Call, Model, Network, Op, Tensor
 from groupinfo.inference.inlining import Functions
 
 Names = Sequence[str]
@@ -38,7 +38,7 @@ class _Draft:
 
     def constant(self, value: int | bool) -> str:
         name, array = f"{self.prefix}constant_{len(self.tensors)}", np.array(value)
-        self.tensors[name] = Tensor(name, array.dtype.name, (), Role.CONSTANT, Data.of(array))
+        self.tensors[name] = Tensor.of(name, array)
         return name
 
     def function(self, name: str, inputs: Names, outputs: Names) -> Network:

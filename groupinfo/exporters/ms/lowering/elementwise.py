@@ -20,7 +20,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 def scalar(builder: Builder, node: Node, name: str, default: float, dtype: str | None) -> Tensor:
     """An attribute of one number as a tensor, whether or not it is known before the model runs."""
     if not node.known(name):
-        return builder.reshape(builder.cast(node.tensors[node.op.params[name]], dtype), ())
+        return builder.reshape(builder.cast(node.param(name), dtype), ())
     (value,) = node.numbers(name, default)
     return builder.constant(value, dtype, name)
 

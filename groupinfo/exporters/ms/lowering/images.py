@@ -15,7 +15,7 @@ from groupinfo.graph import Array, Tensor
 from groupinfo.ops import OPERATORS, Node
 from groupinfo.ops.convolution import filter_of
 from groupinfo.ops.node import shape_of
-from groupinfo.ops.window import Slide, per_axis, split_image
+from groupinfo.ops.window import Slide, per_axis, span_of, split_image
 
 _T = TypeVar("_T")
 
@@ -43,7 +43,7 @@ def _in_two(values: Sequence[_T], neutral: _T) -> tuple[_T, ...]:
 def _slides(node: Node) -> tuple[Slide, ...]:
     window = OPERATORS[node.op.kind].window
     assert window
-    dims(node.input(), slice(1, None))
+    dims(node.input(), slice(1, None))  # Refuses an open dimension.
     return _in_two(window(node).slides, Slide(1, 1, 1, 1, 0, 0, 1))
 
 
@@ -102,7 +102,7 @@ def _conv(builder: Builder, node: Node) -> Tensor:
         for index, planes in enumerate(_taps(builder, x, 1, slides[0], 0)):
             plane = builder.reshape(cut_along(builder, weights, 1, index, 1), (dim(weights, 0), *dims(weights)[2:]))
             images = builder.reshape(planes, (math.prod(shape_of(planes)[:2]), *shape_of(planes)[2:]))
-            parts.append(convolve(images, plane, *bias[: index == 0]))
+            parts.append(convolve(images, plane, *(bias if index == 0 else ())))
         total = reduce(partial(builder.emit, "add"), parts)
         return builder.reshape(total, (shape_of(x)[0], slides[0].count, *shape_of(total)[1:]))
 
@@ -141,7 +141,7 @@ def _transposed_margins(node: Node) -> list[tuple[int, int]]:
     strides, dilations = per_axis(node, "strides", count), per_axis(node, "dilations", count)
     margins = []
     for axis, (kernel, extra) in enumerate(zip(filter_of(node).kernel, per_axis(node, "output_padding", count, 0))):
-        excess = (sizes[axis] - 1) * strides[axis] + (kernel - 1) * dilations[axis] + 1 - wanted[axis]
+        excess = (sizes[axis] - 1) * strides[axis] + span_of(kernel, dilations[axis]) - wanted[axis]
         total = max(0, excess + extra)
         befores = {"valid": 0, "same": total // 2, "same_lower": total - total // 2}
         before = befores[padding] if isinstance(padding, str) else padding[axis][0]
@@ -159,7 +159,7 @@ def _conv_transpose(builder: Builder, node: Node) -> Tensor:
         margins, count = _in_two(_transposed_margins(node), (0, 0)), rank(node.input()) - 2
         if (dilations := _in_two(per_axis(node, "dilations", count), 1)) != (1, 1):
             expressible(weights.constant, "it is dilated and its filter is not constant")
-            spans = [(size - 1) * step + 1 for size, step in zip(dims(weights)[1:3], dilations)]
+            spans = [span_of(size, step) for size, step in zip(dims(weights)[1:3], dilations)]
             shape = (dims(weights)[0], *spans, outputs)
             weights = builder.computed(partial(_spread_out, shape, dilations), weights, shape=shape)
         attrs: dict[str, Any] = {

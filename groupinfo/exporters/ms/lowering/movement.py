@@ -41,7 +41,7 @@ def _cut(builder: Builder, x: Tensor, box: Box) -> Tensor:
     forward = [part if part.step > 0 else part[::-1] for part in box]
     if partial := [axis for axis, (part, size) in enumerate(zip(forward, _extent(x))) if len(part) != size]:
         for axis in partial:
-            dim(x, axis)
+            dim(x, axis)  # Refuses an open dimension.
         begin, end, strides = zip(*((part[0], part[-1] + 1, part.step if len(part) > 1 else 1) for part in forward))
         x = builder.emit("strided_slice", x, begin=begin, end=end, strides=strides)
     for axis, part in enumerate(box):
@@ -104,7 +104,7 @@ def _strided_slice(builder: Builder, node: Node) -> Tensor:
 def _slice(builder: Builder, node: Node) -> Tensor:
     if node.known("begin"):
         return _strided_slice(builder, node)
-    x, begins = node.input(), builder.cast(node.tensors[node.op.params["begin"]], "int32")
+    x, begins = node.input(), builder.cast(node.param("begin"), "int32")
     for position, (axis, size) in enumerate(zip(node.ints("axes", range(rank(x))), node.ints("size"))):
         expressible(size > 0, "the size of its result depends on the data")
         if size != dim(x, axis):
@@ -122,7 +122,7 @@ def _slice(builder: Builder, node: Node) -> Tensor:
 def _split(builder: Builder, node: Node) -> list[Tensor]:
     x = node.input()
     axis = node.axis(rank(x), 0)
-    dim(x, axis)
+    dim(x, axis)  # Refuses an open dimension.
     parts = split(builder, x, axis, [len(box[axis]) for box in _boxes(node)])
     return [
         builder.reshape(part, shape_of(node.tensors[name])) if name else part

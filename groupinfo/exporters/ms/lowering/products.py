@@ -27,7 +27,7 @@ def _less_zero_point(builder: Builder, node: Node, index: int, role: str) -> Ten
     x = builder.cast(node.input(index), "float32")
     if not node.given(role):
         return x
-    zero_point = builder.cast(node.tensors[node.op.params[role]], "float32")
+    zero_point = builder.cast(node.param(role), "float32")
     expressible(index == 1 or math.prod(dims(zero_point)) == 1, "its first operand has many zero points")
     return builder.emit("sub", x, zero_point)
 

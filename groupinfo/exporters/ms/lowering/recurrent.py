@@ -75,7 +75,7 @@ def _direction(builder: Builder, node: Node, x: Tensor, index: int, backwards: b
         "matmul", builder.reshape(x, (steps * batch, width)), own(_WEIGHTS, (rows, width)), transpose_b=True
     )
     inputs = split(builder, builder.emit("add", product, input_bias), 0, (batch,) * steps)
-    firsts = (_FIRST_STATE, _FIRST_CELL)[: 1 + (node.op.kind == "lstm")]
+    firsts = (_FIRST_STATE, _FIRST_CELL) if node.op.kind == "lstm" else (_FIRST_STATE,)
     states, history = [own(operand, (batch, size), int(node.attr("batch_first", False))) for operand in firsts], []
     for row in reversed(inputs) if backwards else inputs:
         states = step(row, *states)

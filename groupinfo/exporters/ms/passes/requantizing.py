@@ -16,6 +16,7 @@ from groupinfo.exporters.ms.lowering.movement import cropped
 from groupinfo.exporters.ms.passes.quantized import Stored, quantized_constant, real_values, stored_values
 from groupinfo.exporters.ms.rewriting import Replacement, improve
 from groupinfo.graph import Array, Network, Quantization, Tensor
+from groupinfo.graph.dims import ceil_div
 from groupinfo.ops import Node
 from groupinfo.ops.node import shape_of
 
@@ -67,7 +68,7 @@ def _integers(builder: Builder, real: Tensor, axis: int | None = None) -> Tensor
     if many and (axis is None or len(real.origin.grid.scales) != dim(real, axis)):
         return None
     # Lowering has moved the weights, and fusing may have changed them.
-    grid, values = replace(real.origin.grid, axis=(axis or 0) * many), real.data.array()
+    grid, values = replace(real.origin.grid, axis=(axis or 0) if many else 0), real.data.array()
     on_grid = np.allclose(real_values(grid, (0,), stored_values(grid, "int8", values)), values, rtol=1e-6, atol=0)
     return quantized_constant(builder, real, grid) if on_grid else None
 
@@ -166,7 +167,7 @@ def _by_phase(strides: Sequence[int], taps: Sequence[int], zero_points: Array, w
 def _conv_transpose(builder: Builder, node: Node, grid: Quantization) -> Tensor | None:
     """The runtime's own kernel is wrong, so a convolution makes all cells of a stride, which are then interleaved."""
     strides, (batch, height, width, _) = node.attr("strides"), node.shape()
-    taps = [-(-size // stride) for size, stride in zip(node.attr("kernel"), strides)]
+    taps = [ceil_div(size, stride) for size, stride in zip(node.attr("kernel"), strides)]
     counts = (height + taps[0] - 1, width + taps[1] - 1)
     sides = zip(node.attr("padding"), counts, strides, dims(node.output(), slice(1, 3)))
     margins = [(before, count * stride - before - size) for (before, _), count, stride, size in sides]

@@ -12,6 +12,7 @@ from groupinfo.exporters.ms.rewriting import Replacement, Rule, rewrite
 from groupinfo.graph import AtMost, Network
 from groupinfo.ops import Node
 from groupinfo.ops.node import shape_of
+from groupinfo.ops.window import span_of
 
 
 def avoid_faults(networks: Sequence[Network]) -> list[Network]:
@@ -86,7 +87,7 @@ def _conv(builder: Builder, node: Node) -> Replacement:
     """The kernels pad rightly only in the usual cases. In any other a Pad comes first."""
     x, padding = node.input(), node.attr("padding")
     expressible(node.input(1).constant or not is_grouped(node), "it is grouped and its filter is not constant")
-    spans = [(size - 1) * step + 1 for size, step in zip(node.attr("kernel"), node.attr("dilations"))]
+    spans = [span_of(size, step) for size, step in zip(node.attr("kernel"), node.attr("dilations"))]
     usual = all(max(pads) <= span // 2 and span <= size for pads, span, size in zip(padding, spans, node.shape()[1:3]))
     if usual or not any(map(any, padding)):
         return None
