@@ -37,6 +37,8 @@ def borrowed_tensors(op: Op, call: Call, caller: Network, copies: bool) -> dict[
         return {inner: outer for inner, outer in given if inner == outer}
     carried, borrowed = carriers(op), {}
     for inner, outer in given:
+        if inner not in carried and is_fixed(caller.tensors[outer]) and not is_fixed(body.tensors[inner]):
+            continue  # The only row of a weight is as large as the weight, which has no place to lend.
         home = carried.get(inner, outer)
         size, room = body.tensors[inner].footprint or 0, caller.tensors[home].footprint or 0
         if size == room or (inner in carried and size < room):

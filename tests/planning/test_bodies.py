@@ -77,3 +77,11 @@ def test_a_growing_value_has_a_place_even_if_its_end_is_known():
     _, y = net.op("loop", calls=[call], results=2, carried=2, trips=3, name="loop")
     plan = plan_memory(net.sized(y))
     assert plan.places["loop/grown"].offset == plan.places["loop:0"].offset
+
+
+def test_the_only_row_of_a_scanned_weight_has_a_place_of_its_own():
+    net, body = Net(), Net("body")
+    function = net.define(body, body.op("add", body.input("total"), body.input("row")))
+    call = Call(function, (net.input("x", (4,)), net.weight((1, 4))))
+    plan = plan_memory(net.sized(net.op("scan", calls=[call], name="scan", carried=1, input_axes=(0,))))
+    assert plan.places["scan/row"].shares is None
