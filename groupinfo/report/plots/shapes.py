@@ -42,9 +42,17 @@ def fill(ax: Axes, shapes: Iterable[tuple[Corners, Paint]], edge: float = 0.6, s
 
 
 def _merged(polygons: NDArray[np.float64], grain: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Boxes on a grid that cover the polygons. Of those that would look the same, one is left."""
-    low, high = np.floor(polygons.min(axis=1) / grain) * grain, np.ceil(polygons.max(axis=1) / grain) * grain
-    return np.array([box(*extent) for extent in np.unique(np.hstack([low, high]), axis=0).tolist()])
+    """Boxes on a grid that cover the polygons. Those that touch and lie at the same height become one."""
+    low, high = np.floor(polygons.min(axis=1) / grain), np.ceil(polygons.max(axis=1) / grain)
+    runs: dict[tuple[float, float], list[list[float]]] = defaultdict(list)
+    for left, bottom, right, top in np.unique(np.hstack([low, high]), axis=0).tolist():
+        level = runs[bottom, top]
+        if level and left <= level[-1][1]:
+            level[-1][1] = max(level[-1][1], right)
+        else:
+            level.append([left, right])
+    boxes = [box(left, bottom, right, top) for (bottom, top), level in runs.items() for left, right in level]
+    return np.array(boxes) * grain
 
 
 def _add(ax: Axes, polygons: NDArray[np.float64], paint: Paint, edge: float) -> None:
