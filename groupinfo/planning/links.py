@@ -59,7 +59,15 @@ def find_links(workload: Workload, groups: Mapping[str, Group], inputs: Group | 
             others += _views(workload, node, operator.views(node))
         elif operator.cuts and node.op.inputs[0] in workload.sizes:
             others += _cut(workload, node)
-    return beside + [link for link in others if link.whole not in workload.on_top]
+    others = [link for link in others if link.whole not in workload.on_top]
+    return beside + sorted(others, key=lambda link: _precedence(workload, link))
+
+
+def _precedence(workload: Workload, link: Link) -> float:
+    """A tensor can lie in only one place, so the largest whole chooses first. Strided links keep their order."""
+    if link.kind == "view":
+        return -math.inf
+    return 0 if link.kind == "strided" or link.whole is None else -workload.sizes.get(link.whole, 0)
 
 
 def side_by_side_bytes(group: Group, alignment: int) -> int:

@@ -19,7 +19,7 @@ def place(packing: Packing) -> Placement:
     tried = []
     for order in _orders(packing):
         tried.append(packing.first_fit(order))
-        if tried[-1].height <= packing.floor or packing.conflicts is None:
+        if tried[-1].height <= packing.floor:
             break
     return min(tried, key=_height)
 
@@ -48,6 +48,9 @@ def _orders(packing: Packing) -> Iterator[list[int]]:
     yield by(tall)
     births = [min(rectangle[2] for rectangle in block) for block in blocks]
     late = [-max(rectangle[3] for rectangle in block) for block in blocks]
+    if packing.conflicts is None:  # Each order is slow here. This one lets a stack grow behind one that is used up.
+        yield by(late, tall)
+        return
     long = [born + dies for born, dies in zip(births, late)]
     yield by(long, tall)
     yield by([sum((low - high) * (last - first + 1) for low, high, first, last in block) for block in blocks])

@@ -223,3 +223,22 @@ def test_the_verifier_guards_the_room_into_which_members_are_copied():
     moved = [replace(b, offset=plan.places[y].offset) if b.kind == "scratch" else b for b in plan.buffers]
     with pytest.raises(UnsafePlanError, match="working room"):
         verify(model.main, replace(plan, buffers=tuple(moved)))
+
+
+def test_a_member_of_two_concats_goes_to_the_larger():
+    net = Net()
+    x = net.input("x", IMAGE)
+    a, b, c, d = (mixed(net, x, name) for name in "abcd")
+    small = net.op("concat", a, b, axis=0, name="small")
+    plan = planned(net, mixed(net, small), net.op("concat", c, a, d, axis=0, name="large"))
+    assert (plan.copied_bytes["small"], plan.copied_bytes["large"]) == (SIZE, 0)
+
+
+@pytest.mark.parametrize("times", [40, 900])
+def test_an_unrolled_recurrence_writes_its_states_over_the_rows_that_it_has_read(times):
+    net, row_bytes = Net(), 128
+    state, kernel, states = net.input("state", (1, 32)), net.weight((64, 32)), []
+    for row in net.op("unstack", net.input("x", (times, 1, 32)), axis=0, results=times):
+        states.append(state := net.op("matmul", net.op("concat", row, state, axis=1), kernel))
+    # One sequence, and the few rows that a cell works on.
+    assert planned(net, net.op("stack", *states, axis=0)).arena_bytes <= (times + 4) * row_bytes

@@ -52,7 +52,7 @@ def _merged(polygons: NDArray[np.float64], grain: NDArray[np.float64]) -> NDArra
         else:
             level.append([left, right])
     boxes = [box(left, bottom, right, top) for (bottom, top), level in runs.items() for left, right in level]
-    return np.array(boxes) * grain
+    return np.array(boxes, np.float64) * grain
 
 
 def _add(ax: Axes, polygons: NDArray[np.float64], paint: Paint, edge: float) -> None:
