@@ -9,8 +9,8 @@ from pathlib import Path
 import groupinfo
 
 BENCHMARKS = (
-    "arenas", "tflite_micro", "tiling", "placer", "graphdef_models", "onnx_models", "ms_export",
-    "plotting", "interfaces", "scaling",
+    "arenas", "onnx_standard", "placer", "tflite_micro", "tiling", "graphdef_models", "onnx_models",
+    "ms_export", "plotting", "interfaces", "scaling",
 )  # fmt: skip
 
 # Without bytecode, a process spends longer compiling its imports than running them.

@@ -1,7 +1,6 @@
 """Timing whole processes side by side, and printing the results as Markdown."""
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -34,9 +33,9 @@ def measure(command: Command) -> Cost:
 
 
 def side_by_side(*commands: Command, runs: int = 5) -> list[Cost]:
-    """The median cost of each command. They take turns, so that a busy moment hits all alike."""
+    """The lowest cost of each command, as a busy moment only adds to it. They take turns, so that it hits all alike."""
     rounds = [[measure(command) for command in commands] for _ in range(runs)]
-    return [Cost(*map(statistics.median, zip(*costs))) for costs in zip(*rounds)]
+    return [Cost(*map(min, zip(*costs))) for costs in zip(*rounds)]
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -14,7 +14,7 @@ def _heads(data):
 
 
 def run() -> None:
-    files = {Path(name).stem: corpus.contents(name) for name in corpus.names("tflite/*.tflite")}
+    files = {Path(name).stem.removesuffix("_int8"): corpus.contents(name) for name in corpus.names("tflite/*.tflite")}
     heads = {name: _heads(data) for name, data in files.items() if tflm.loads(data)}
     gains = [f"{geometric_mean(row[0] / row[column] for row in heads.values()):.3f}x" for column in (1, 2)]
     rows = [(name, *(f"{head:,}" for head in row)) for name, row in heads.items()]

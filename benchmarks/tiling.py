@@ -32,7 +32,13 @@ def run() -> None:
             arenas = (f"{arena.head:,} + {arena.tail:,}" for arena in (before, after))
             growth = f"{len(old.ops)} to {len(new.ops)}", f"+{(len(files[1]) - len(files[0])) / 1000:.0f}"
             rows.append(
-                [source.stem, *arenas, *_gains(heads[-1], totals[-1], extras[-1]), *growth, f"{cost.seconds:.1f}"]
+                [
+                    source.stem.removesuffix("_int8"),
+                    *arenas,
+                    *_gains(heads[-1], totals[-1], extras[-1]),
+                    *growth,
+                    f"{cost.seconds:.1f}",
+                ]
             )
     rows.append(["mean", "", "", *_gains(geometric_mean(heads), geometric_mean(totals), fmean(extras)), "", "", ""])
     gains = "head gain", "total gain", "extra MACs"
