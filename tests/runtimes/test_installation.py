@@ -45,12 +45,22 @@ def test_from_a_wheel(tmp_path):
     assert list(tmp_path.glob("environment/**/groupinfo/py.typed"))
 
 
-def test_from_a_git_url(tmp_path):
-    check_uses(installed(tmp_path, f"git+{ROOT.as_uri()}"), tmp_path)
+@pytest.fixture
+def repository(tmp_path):
+    """The checkout as one commit. Its own history may be shallow, as in CI, and uv cannot fetch from that."""
+    run("git", "init", "--bare", path := tmp_path / "groupinfo.git")
+    git = ("git", "--git-dir", path, "--work-tree", ROOT, "-c", "user.name=test", "-c", "user.email=test@example.com")
+    run(*git, "add", "--all")
+    run(*git, "commit", "--message", "All")
+    return path
 
 
-def test_the_first_command_of_the_readme(tmp_path):
-    run("git", "clone", ROOT, tmp_path / "clone")
+def test_from_a_git_url(repository, tmp_path):
+    check_uses(installed(tmp_path, f"git+{repository.as_uri()}"), tmp_path)
+
+
+def test_the_first_command_of_the_readme(repository, tmp_path):
+    run("git", "clone", repository, tmp_path / "clone")
     command = re.search(r"^```sh\n(.*)", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE)[1]
     assert "Arena" in run("sh", "-c", command, folder=tmp_path / "clone")
 
