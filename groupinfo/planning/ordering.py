@@ -6,26 +6,16 @@ The costs here know about links and reuse, but only roughly. The planner measure
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
+from groupinfo.planning.beam import Beam, WindowTask
 from groupinfo.planning.reuse import Reuse
 from groupinfo.planning.sharing import Sharing
 from groupinfo.planning.workload import Key, Workload
 
 _SEARCHES = ((96, 12), (384, 6), (48, 96))
-"""The steps on each side of the peak that a search may reorder, and its beam. Each starts where the last one fails."""
+"""The steps on each side of the peak that a search may reorder, and its width. Each starts where the last one fails."""
 _MOVES = 40_000
 _ATOMS_PER_CLUSTER = 128
-
-
-class _State(NamedTuple):
-    """Part of a window's order. Sets of its tasks are bit masks."""
-
-    peak: int
-    live: int
-    done: int
-    ready: int
-    trail: tuple[int, ...]
 
 
 class Scheduler:
@@ -54,7 +44,6 @@ class Scheduler:
             for index, options in reuse.items()
             if self._made[index]
         }
-        self._moves = _MOVES
 
     def _atoms(self, sharing: Sharing) -> Iterator[tuple[Key, range]]:
         for cluster in sharing.clusters.all():
@@ -77,16 +66,19 @@ class Scheduler:
         other = self._depth_first()
         if max((profile := self._profile(other))[0]) < max(during):
             order, (during, after) = other, profile
-        for reach, beam in _SEARCHES:
-            while (peak := max(during)) > self.floor and self._moves > 0:
+        moves = _MOVES
+        for reach, width in _SEARCHES:
+            while (peak := max(during)) > self.floor and moves > 0:
                 centre = during.index(peak)
                 start, stop = max(0, centre - reach), min(len(order), centre + reach)
-                better = self._search(order, start, stop, after[start - 1] if start else self._start, peak, beam)
+                beam = Beam(self._window(order[start:stop], order[stop:]), peak, moves)
+                better = beam.search(after[start - 1] if start else self._start, self.floor, width)
+                moves = beam.moves
                 if better is None:
                     break
-                order[start:stop] = better
+                order[start:stop] = [order[start + position] for position in better]
                 during, after = self._profile(order)
-                self._moves -= len(order)
+                moves -= len(order)
         return order
 
     def _profile(self, order: Sequence[int]) -> tuple[list[int], list[int]]:
@@ -120,61 +112,23 @@ class Scheduler:
                 pending += ((earlier, False) for earlier in sorted(before[index], reverse=True) if earlier not in seen)
         return order
 
-    def _search(
-        self, order: Sequence[int], start: int, stop: int, live: int, limit: int, beam: int
-    ) -> list[int] | None:
-        """An order of the steps from `start` to `stop` that stays below `limit`, searching sets of finished tasks."""
-        tasks = order[start:stop]
+    def _window(self, tasks: Sequence[int], later: Sequence[int]) -> list[WindowTask]:
         bit = {index: 1 << position for position, index in enumerate(tasks)}
-        needs = [sum(bit.get(earlier, 0) for earlier in self._workload.before[index]) for index in tasks]
-        frees: list[list[int]] = [[] for _ in tasks]
-        for later, mask in enumerate(needs):
-            for position in _members(mask):
-                frees[position].append(later)
         users: dict[int, int] = {}
         for index in tasks:
             for atom in self._uses[index]:
                 users[atom] = users.get(atom, 0) | bit[index]
-        for index in order[stop:]:
+        for index in later:
             users.update(dict.fromkeys(self._uses[index] & users.keys(), -1))  # Never all done.
-        releases = [
-            [(users[atom], self._sizes[atom]) for atom in self._uses[index] if users[atom] > 0] for index in tasks
+        return [
+            WindowTask(
+                needs=sum(bit.get(earlier, 0) for earlier in self._workload.before[index]),
+                made=self._made[index],
+                savings=[(_union(users, atoms), size) for atoms, size in self._savings.get(index, ())],
+                releases=[(users[atom], self._sizes[atom]) for atom in self._uses[index] if users[atom] > 0],
+            )
+            for index in tasks
         ]
-        savings = [[(_union(users, atoms), size) for atoms, size in self._savings.get(index, ())] for index in tasks]
-        made = [self._made[index] for index in tasks]
-
-        def run(state: _State, position: int) -> _State:
-            self._moves -= 1
-            done = state.done | 1 << position
-            live = during = state.live + made[position]
-            for mask, size in savings[position]:
-                if mask & done == mask:
-                    during = min(during, live - size)
-            for mask, size in releases[position]:
-                if mask & done == mask:
-                    live -= size
-            ready = state.ready ^ 1 << position
-            for later in frees[position]:
-                if needs[later] & done == needs[later]:
-                    ready |= 1 << later
-            return _State(max(state.peak, during), live, done, ready, (*state.trail, position))
-
-        layers: list[dict[int, _State]] = [{} for _ in range(len(tasks) + 1)]
-        ready = sum(1 << position for position, mask in enumerate(needs) if not mask)
-        layers[0][0] = _State(self.floor, live, 0, ready, ())
-        for layer, following in pairwise(layers):
-            for state in sorted(layer.values())[: beam if self._moves > 0 else 1]:
-                successors = []
-                for position in _members(state.ready):
-                    successor = run(state, position)
-                    if successor.peak == state.peak and successor.live <= state.live:
-                        successors = [successor]  # It costs nothing, so no order gains by putting it off.
-                        break
-                    successors.append(successor)
-                for successor in successors:
-                    if successor.peak < limit and successor <= following.get(successor.done, successor):
-                        following[successor.done] = successor
-        return next(([tasks[position] for position in state.trail] for state in layers[-1].values()), None)
 
 
 def _union(masks: Mapping[int, int], keys: range) -> int:
@@ -182,10 +136,3 @@ def _union(masks: Mapping[int, int], keys: range) -> int:
     for key in keys:
         union |= masks[key]
     return union
-
-
-def _members(mask: int) -> Iterator[int]:
-    while mask:
-        lowest = mask & -mask
-        yield lowest.bit_length() - 1
-        mask ^= lowest

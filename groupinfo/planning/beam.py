@@ -1,0 +1,87 @@
+"""A beam search for the order of a window of tasks, over sets of finished tasks. Each set is a bit mask."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+Freed = Sequence[tuple[int, int]]
+"""Pairs of a set of tasks, and the bytes that are gained once all of them have run."""
+
+
+class WindowTask(NamedTuple):
+    needs: int
+    made: int
+    savings: Freed
+    """The task may write over one of these."""
+    releases: Freed
+
+
+class _State(NamedTuple):
+    """Part of an order. The lower state is the more promising one."""
+
+    peak: int
+    live: int
+    done: int
+    ready: int
+    trail: tuple[int, ...]
+
+
+class Beam:
+    def __init__(self, tasks: Sequence[WindowTask], limit: int, moves: int) -> None:
+        self._tasks = tasks
+        self._limit = limit
+        self.moves = moves
+        """How many more tasks it may try. When none are left, it only finishes its best state."""
+        self._followers: list[list[tuple[int, int]]] = [[] for _ in tasks]
+        for position, task in enumerate(tasks):
+            for earlier in _members(task.needs):
+                self._followers[earlier].append((1 << position, task.needs))
+
+    def search(self, live: int, floor: int, width: int) -> tuple[int, ...] | None:
+        """The tasks' positions in an order that stays below the limit. Peaks up to `floor` count as equal."""
+        ready = sum(1 << position for position, task in enumerate(self._tasks) if not task.needs)
+        states = [_State(floor, live, 0, ready, ())]
+        for _ in self._tasks:
+            states = sorted(self._successors(states[: width if self.moves > 0 else 1]))
+        return states[0].trail if states else None
+
+    def _successors(self, states: Sequence[_State]) -> Iterator[_State]:
+        """For each set of finished tasks, the way to it with the lowest peak, then the one nearest the given order."""
+        ways: dict[int, tuple[int, tuple[int, ...], int, int, int]] = {}
+        for state in states:
+            for position, peak, live in self._choices(state):
+                done, way = state.done | 1 << position, (peak, state.trail, position, live, state.ready)
+                if way <= ways.get(done, way):
+                    ways[done] = way
+        for done, (peak, trail, position, live, ready) in ways.items():
+            for follower, needs in self._followers[position]:
+                if needs & done == needs:
+                    ready |= follower
+            yield _State(peak, live, done, ready ^ 1 << position, (*trail, position))
+
+    def _choices(self, state: _State) -> list[tuple[int, int, int]]:
+        """The tasks worth running next, each with the peak and the live bytes after it."""
+        peak, live, done, ready, _ = state
+        choices = []
+        for position in _members(ready):
+            self.moves -= 1
+            _, made, savings, releases = self._tasks[position]
+            waiting = ~(done | 1 << position)
+            during = after = live + made
+            for users, size in savings:
+                if not users & waiting:
+                    during = min(during, after - size)
+            for users, size in releases:
+                if not users & waiting:
+                    after -= size
+            if during <= peak and after <= live:
+                return [(position, peak, after)]  # It costs nothing, so no order gains by putting it off.
+            if during < self._limit:
+                choices.append((position, max(peak, during), after))
+        return choices
+
+
+def _members(mask: int) -> Iterator[int]:
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest
