@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 GROUPINFO = str(Path(sys.executable).with_name("groupinfo"))
 
-Command = Sequence[str | Path]
+type Command = Sequence[str | Path]
 
 
 class Cost(NamedTuple):

@@ -1,6 +1,6 @@
 """The library's front door: `analyze`, and the `Analysis` that it returns."""
 
-from __future__ import annotations
+from __future__ import annotations  # So that `inspect.signature` works, though pandas is imported late.
 
 import base64
 import io

@@ -1,12 +1,12 @@
 """From what a user hands over (a path, a message or a graph) to a sized model."""
 
-from __future__ import annotations
+from __future__ import annotations  # So that `inspect.signature` works, though networkx is imported late.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -21,10 +21,9 @@ if TYPE_CHECKING:
 
     from groupinfo.graph.networkx_graph import Graph
 
-_T = TypeVar("_T")
-ModelLike: TypeAlias = "str | PathLike[str] | Message | Graph"
-Shapes: TypeAlias = Mapping[str, Sequence[int] | str]
-Types: TypeAlias = "Mapping[str, DTypeLike]"
+type ModelLike = str | PathLike[str] | Message | Graph
+type Shapes = Mapping[str, Sequence[int] | str]
+type Types = Mapping[str, DTypeLike]
 
 
 def load(
@@ -58,7 +57,7 @@ def bindings_of(
     )
 
 
-def _by_name(argument: str, given: Mapping[str, _T] | None) -> dict[str, _T]:
+def _by_name[T](argument: str, given: Mapping[str, T] | None) -> dict[str, T]:
     if given is not None and not (isinstance(given, Mapping) and all(isinstance(name, str) for name in given)):
         raise UsageError(f"{argument} must be a dictionary whose keys are names; got {given!r:.80}")
     return dict(given or {})

@@ -7,7 +7,7 @@ from groupinfo.graph import Model, Tensor
 from groupinfo.groups import Group, find_groups
 from groupinfo.planning import Buffer, Plan, PlanOptions, plan_memory
 
-Progress = Callable[[str, int, int], None]
+type Progress = Callable[[str, int, int], None]
 """Told the stage of a long job, the work done in it and the work in all, which is 0 if that is unknown."""
 
 
@@ -36,7 +36,7 @@ class Study:
     @classmethod
     def of(
         cls, model: Model, options: PlanOptions, group_ops: Collection[str] = (), budget: int | None = None
-    ) -> "Study":
+    ) -> Study:
         groups = tuple(find_groups(model, group_ops))
         return cls(model, groups, plan_memory(model, options, groups), budget)
 

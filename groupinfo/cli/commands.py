@@ -1,7 +1,5 @@
 """The commands. Each imports its machinery when it runs, so that `--help` answers at once."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -10,8 +10,8 @@ import click
 from groupinfo.errors import UsageError
 from groupinfo.units import parse_dim, parse_shape, parse_size
 
-_Command = Callable[..., Any]
-_Decorator = Callable[[_Command], _Command]
+type _Command = Callable[..., Any]
+type _Decorator = Callable[[_Command], _Command]
 
 
 def _assignments(flag: str, name: str, metavar: str, parse: Callable[[str], object], help: str) -> _Decorator:

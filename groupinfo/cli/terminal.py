@@ -1,7 +1,5 @@
 """Writing to the terminal: reports, and the progress of long jobs."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterator

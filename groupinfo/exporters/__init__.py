@@ -1,7 +1,5 @@
 """Writing a study as a file, in the format that its name asks for."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING

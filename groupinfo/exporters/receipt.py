@@ -1,7 +1,5 @@
 """What `export` says about the file that it wrote."""
 
-from __future__ import annotations
-
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 ON_DISK = math.inf
 """The cost of data in another file, which analysis never opens."""
@@ -27,7 +27,7 @@ class Data:
     __slots__ = ("_array", "_compute", "_sources", "cost", "exact")
 
     def __init__(
-        self, compute: Callable[..., Array], cost: float, sources: Sequence["Data"] = (), exact: bool = True
+        self, compute: Callable[..., Array], cost: float, sources: Sequence[Data] = (), exact: bool = True
     ) -> None:
         self._compute = compute
         self._sources = sources
@@ -40,12 +40,12 @@ class Data:
         """False if elements may be bounds, as in the shape of a data-dependent tensor. Those come as Python objects."""
 
     @classmethod
-    def of(cls, value: ArrayLike) -> "Data":
+    def of(cls, value: ArrayLike) -> Data:
         array = np.asarray(value)
         return cls(lambda: array, array.size)
 
     @classmethod
-    def absent(cls, cause: str) -> "Data":
+    def absent(cls, cause: str) -> Data:
         """Data that the file does not hold, such as a variable's."""
         return cls(partial(_refuse, cause), ON_DISK)
 
@@ -85,7 +85,7 @@ class Data:
                 compute = partial(_refuse, str(unknown))
         return Data, (compute, self.cost, (), self.exact)
 
-    def _recipes(self) -> list["Data"]:
+    def _recipes(self) -> list[Data]:
         """What has yet to be computed for this array, sources first."""
         ordered, seen, path = [], {self}, [(self, iter(self._sources))]
         while path:

@@ -6,7 +6,7 @@ integers, and what it computes from a bound is a bound. One object is one run-ti
 
 from collections.abc import Iterable
 
-Shape = tuple[int, ...]
+type Shape = tuple[int, ...]
 
 
 class AtMost(int):
@@ -75,7 +75,7 @@ class Open(AtMost):
     natural = False
     name: str | None
 
-    def __new__(cls, name: str | None = None) -> "Open":
+    def __new__(cls, name: str | None = None) -> Open:
         dim = super().__new__(cls, 2**100)
         dim.name = name
         return dim

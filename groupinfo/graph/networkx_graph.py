@@ -1,7 +1,7 @@
 """A model as the networkx graph that users explore, and back."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import networkx as nx
 
@@ -10,10 +10,7 @@ from groupinfo.graph.names import free_name
 from groupinfo.graph.order import runnable_order
 from groupinfo.graph.records import Model, Op, Role, Tensor, total_bytes
 
-if TYPE_CHECKING:
-    Graph: TypeAlias = nx.DiGraph[str]
-else:
-    Graph = nx.DiGraph
+type Graph = nx.DiGraph[str]
 
 
 def to_networkx(model: Model) -> Graph:

@@ -3,8 +3,6 @@
 A reader returns a `Model` that holds what the file says. Inference returns another, with every tensor filled in.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field

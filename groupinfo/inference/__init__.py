@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from typing import TypeVar
 
 from groupinfo.collector import collector_paused
 from groupinfo.errors import ModelError, UsageError, not_found
@@ -16,8 +15,6 @@ from groupinfo.inference.variables import with_written_variables
 from groupinfo.ops import Mismatch
 
 __all__ = ["Bindings", "infer"]
-
-_T = TypeVar("_T")
 
 
 @collector_paused()
@@ -82,9 +79,9 @@ def _with_given(network: Network, shapes: Mapping[str, Shape], dtypes: Mapping[s
     return replace(network, tensors=tensors)
 
 
-def _by_tensor(given: Mapping[str, _T], known: Collection[str], aliases: Mapping[str, str]) -> dict[str, _T]:
+def _by_tensor[T](given: Mapping[str, T], known: Collection[str], aliases: Mapping[str, str]) -> dict[str, T]:
     """What the user gives, under the tensors' own names. One that is not known yet is entered in both spellings."""
-    found: dict[str, _T] = {}
+    found: dict[str, T] = {}
     for name, value in given.items():
         match = resolve(name, known, aliases)
         found |= {match: value} if match else {name: value, f"{name}:0": value}

@@ -13,7 +13,7 @@ from groupinfo.ops import NEVER, Mismatch
 from groupinfo.ops.control import Caller, Outcome
 from groupinfo.ops.widening import widened
 
-Sizer = Callable[[Network, Mapping[str, Tensor], Mapping[str, Staleness]], Network]
+type Sizer = Callable[[Network, Mapping[str, Tensor], Mapping[str, Staleness]], Network]
 
 
 @dataclass(slots=True)

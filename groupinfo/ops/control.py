@@ -9,7 +9,7 @@ from groupinfo.ops.node import Mismatch, Node, known_integer, require
 from groupinfo.ops.registry import NEVER, Never, Result, Trait, operator
 from groupinfo.ops.widening import one_of
 
-Outcome = Sequence[Tensor | Never]
+type Outcome = Sequence[Tensor | Never]
 
 
 class Caller(Node, ABC):

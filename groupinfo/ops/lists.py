@@ -55,7 +55,7 @@ def _holding(node: Node, count: int, shape: Shape, dtype: str | None) -> Tensor:
     """The list once it holds `count` items, some of them of this shape."""
     before = _items(node)
     if before.shape is not None:
-        shape = tuple(map(either, before.shape, shape)) if len(before.shape) == len(shape) else (Open(),)
+        shape = tuple(map(either, before.shape, shape, strict=True)) if len(before.shape) == len(shape) else (Open(),)
     return _changed(node, Items(count, shape, dtype or before.dtype))
 
 

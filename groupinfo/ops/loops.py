@@ -17,7 +17,7 @@ from groupinfo.ops.widening import one_of, widened
 _FOLLOWED_OPERATORS = 30_000
 """The most operators that are sized in order to follow one loop pass by pass."""
 
-_State = list[Tensor]
+type _State = list[Tensor]
 """What a loop carries from one pass to the next."""
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, TypeVar
+from typing import Any
 
 from groupinfo.graph import Shape, Tensor, Unknown
 from groupinfo.ops.node import Node
@@ -33,16 +33,14 @@ class Never(Enum):
 
 NEVER = Never.NEVER
 
-Result = Shape | Tensor | Unknown | Never
+type Result = Shape | Tensor | Unknown | Never
 """A shape; a tensor to take after (with its type, role and data); the cause of not knowing; or `NEVER`."""
 
-Rule = Callable[[Any], Result | Sequence[Result]]
+type Rule = Callable[[Any], Result | Sequence[Result]]
 """From a `Node` to one result, or to a list of them. Results past the list's end keep the shapes stored for them."""
 
-Box = tuple[range, ...]
+type Box = tuple[range, ...]
 """A part of a tensor: the indices taken along each axis."""
-
-_R = TypeVar("_R", bound=Rule)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,12 +69,12 @@ class Operator:
 OPERATORS: dict[str, Operator] = {}
 
 
-def operator(kind: str, *traits: Trait, **facts: Any) -> Callable[[_R], _R]:
+def operator[R: Rule](kind: str, *traits: Trait, **facts: Any) -> Callable[[R], R]:
     """Register a shape rule. Its docstring lists the operands, then after a semicolon the attributes."""
     if Trait.VIEW in traits:
         facts.setdefault("views", lambda _: {0: 0})
 
-    def register(rule: _R) -> _R:
+    def register(rule: R) -> R:
         if kind in OPERATORS:
             raise ValueError(f"{kind} has a rule already")
         OPERATORS[kind] = Operator(kind, rule, traits, **facts)

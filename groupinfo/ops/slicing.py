@@ -11,7 +11,7 @@ from groupinfo.ops.registry import OPERATORS, Box, Trait, operator
 _ENDLESS = (2**31 - 1, 2**63 - 1)
 """Ends that stand for "all the way", in whichever direction."""
 
-Index = list[slice | int | None]
+type Index = list[slice | int | None]
 """One entry for each axis of the operand, and None for each new axis. A position may be a run-time value."""
 
 
@@ -68,7 +68,7 @@ def _cuts(index_of: Callable[[Node], Index]) -> Callable[[Node], list[Box]]:
         shape = node.shape()
         if not is_exact(shape) or not node.known(*node.op.params):
             raise Unknown
-        return [tuple(map(_indices, shape, (part for part in index_of(node) if part is not None)))]
+        return [tuple(map(_indices, shape, (part for part in index_of(node) if part is not None), strict=True))]
 
     return boxes
 

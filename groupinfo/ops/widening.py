@@ -31,7 +31,7 @@ def _is_settled(tensor: Tensor) -> bool:
 
 
 def _either_shape(a: Shape | None, b: Shape | None) -> Shape | None:
-    return None if a is None or b is None or len(a) != len(b) else tuple(map(either, a, b))
+    return None if a is None or b is None or len(a) != len(b) else tuple(map(either, a, b, strict=True))
 
 
 def _either_items(a: Items | None, b: Items | None) -> Items | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-Freed = Sequence[tuple[int, int]]
+type Freed = Sequence[tuple[int, int]]
 """Pairs of a set of tasks, and the bytes that are gained once all of them have run."""
 
 

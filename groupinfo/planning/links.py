@@ -36,7 +36,7 @@ class Link:
     rows: int = 1
     """For a strided link: the number of rows, of which `Part.offset` is within the first."""
 
-    def only(self, parts: Container[Part]) -> "Link":
+    def only(self, parts: Container[Part]) -> Link:
         kept = tuple(part for part in self.parts if part in parts)
         return self if len(kept) == len(self.parts) else replace(self, parts=kept)
 

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-Rectangle = tuple[int, int, int, int]
+type Rectangle = tuple[int, int, int, int]
 """The bytes from `low` up to `high`, from the step `first` to the step `last` inclusive."""
 
 _PASSES = 20_000

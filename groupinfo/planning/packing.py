@@ -10,7 +10,7 @@ from groupinfo.planning.occupancy import Occupancy, Rectangle
 
 __all__ = ["Overlap", "Packing", "Placement", "Rectangle"]
 
-Conflict = tuple[int, int, int]
+type Conflict = tuple[int, int, int]
 """(other, low, high): a block's offset less that of the other must not be strictly between the two."""
 
 _LISTED_PAIRS = 200_000
@@ -137,11 +137,11 @@ class Packing:
 
     def excess(self, placement: Placement, ceiling: int) -> dict[int, int]:
         """The blocks that reach past a ceiling, and by how much."""
-        tops = map(int.__add__, placement.offsets, self.heights)
+        tops = map(int.__add__, placement.offsets, self.heights, strict=True)
         return {block: top - ceiling for block, top in enumerate(tops) if top > ceiling}
 
     def _placement(self, offsets: Sequence[int], order: Sequence[int]) -> Placement:
-        return Placement(max(map(int.__add__, offsets, self.heights), default=0), offsets, order)
+        return Placement(max(map(int.__add__, offsets, self.heights, strict=True), default=0), offsets, order)
 
 
 def _taken(conflicts: Sequence[Conflict], offsets: Sequence[int]) -> list[tuple[int, int]]:

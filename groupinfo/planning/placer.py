@@ -98,7 +98,7 @@ def _reordered(packing: Packing, current: Placement, generator: random.Random) -
 
 def _hung(packing: Packing, start: Placement, generator: random.Random) -> Iterator[Placement]:
     """For staircases: an input that is eaten row by row hangs from a ceiling, and the growing result stands below."""
-    leans = list(map(_lean, packing.blocks, packing.heights))
+    leans = list(map(_lean, packing.blocks, packing.heights, strict=True))
     grain = math.gcd(*packing.heights)  # A ceiling on this grid keeps the offsets aligned.
     lowest = start.height
     for attempt, order in enumerate(cycle(islice(_orders(packing), 3))):

@@ -99,7 +99,7 @@ class Plan:
     """By group name and `Member.position`."""
     copied_bytes: Mapping[str, int] = field(repr=False)
     """By group name: what its operator has to copy, graph inputs and constants included."""
-    bodies: Mapping[tuple[str, int], "Plan"] = field(repr=False)
+    bodies: Mapping[tuple[str, int], Plan] = field(repr=False)
     """By operator name and call index. Their offsets count from the start of the operator's `body` buffer."""
     unknown: str | None = None
     """The first cause of a size that the arena depends on being unknown. The figures are then lower limits."""

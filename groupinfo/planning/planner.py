@@ -15,7 +15,7 @@ from groupinfo.planning.targets import Target
 from groupinfo.planning.verdicts import judge
 from groupinfo.planning.workload import Purpose, Room, Workload, build_workload
 
-Body = tuple[str, int]
+type Body = tuple[str, int]
 """An operator's name, and the index of one of its calls."""
 
 

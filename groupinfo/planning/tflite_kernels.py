@@ -13,7 +13,7 @@ from groupinfo.graph.dtypes import BITS
 from groupinfo.ops import Node
 from groupinfo.schemas.tflite import DECODE
 
-Sizes = tuple[int, ...]
+type Sizes = tuple[int, ...]
 
 ALIGNMENT = 16
 _QUANTISED = ("int8", "int16")

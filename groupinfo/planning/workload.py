@@ -15,7 +15,7 @@ from groupinfo.planning.targets import Target
 _LARGEST_FOLDED = 4096
 """A value up to this size that follows from shapes alone is known in advance, and needs no place."""
 
-Span = tuple[int, int]
+type Span = tuple[int, int]
 """A first and a last step, both included."""
 
 
@@ -33,7 +33,7 @@ class Room:
     purpose: Purpose
 
 
-Key = str | Room
+type Key = str | Room
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,15 +1,13 @@
 """What the formats' tables of operators have in common."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
-Attrs = dict[str, Any]
+type Attrs = dict[str, Any]
 """Our attributes. Where a table computes them, an entry `kind` replaces the operator's usual kind."""
 
-_Row = TypeVar("_Row")
 
-
-def table(rows: Mapping[str, _Row]) -> dict[str, _Row]:
+def table[Row](rows: Mapping[str, Row]) -> dict[str, Row]:
     """The row of each operator type, from rows that may each name several."""
     return {op_type: row for types, row in rows.items() for op_type in types.split()}
 

@@ -12,9 +12,9 @@ from groupinfo.groups import Group
 from groupinfo.planning import TARGETS, Buffer, Kinship, Plan
 from groupinfo.study import Study
 
-Point = tuple[int, int]
-Segment = tuple[Point, Point]
-BlockRole = Literal["tensor", "boundary", "band", "reserved", "scratch", "body", "members"]
+type Point = tuple[int, int]
+type Segment = tuple[Point, Point]
+type BlockRole = Literal["tensor", "boundary", "band", "reserved", "scratch", "body", "members"]
 
 
 class Block(NamedTuple):

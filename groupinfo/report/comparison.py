@@ -1,6 +1,6 @@
 """Two studies side by side: before, after and change."""
 
-from __future__ import annotations
+from __future__ import annotations  # So that `inspect.signature` works, though pandas is imported late.
 
 import re
 from collections import defaultdict
@@ -43,7 +43,7 @@ _LIKENESSES: dict[str, Callable[[Group], Hashable]] = {
     "position": lambda group: (group.kind, group.shape_arithmetic, len(group.members)),
 }
 
-_Pair = tuple[Group | None, Group | None, str | None]
+type _Pair = tuple[Group | None, Group | None, str | None]
 
 
 class Comparison:

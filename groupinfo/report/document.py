@@ -13,7 +13,7 @@ from groupinfo.study import Study
 
 VERSION = 1
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 
 def document(study: Study, advice: Sequence[Advice] | None = None) -> Record:

@@ -33,7 +33,7 @@ class Name(NamedTuple):
     style: str = ""
 
 
-Cell = str | Text | Name
+type Cell = str | Text | Name
 
 
 class Screen:
@@ -80,7 +80,7 @@ class Screen:
             grid.add_row(*map(text, row))
         self._parts.append(Padding.indent(grid, _INDENT))
 
-    def followed_by(self, other: "Screen") -> "Screen":
+    def followed_by(self, other: Screen) -> Screen:
         both = Screen()
         both._parts = [*self._parts, Text(), *other._parts]
         return both

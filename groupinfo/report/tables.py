@@ -1,7 +1,5 @@
 """The four whole tables, as DataFrames, CSV and text."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json

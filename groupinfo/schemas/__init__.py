@@ -2,5 +2,5 @@
 
 from mmap import mmap
 
-FileBytes = bytes | mmap
+type FileBytes = bytes | mmap
 """A whole file: read, or mapped if it is large. Both have a length, slice to bytes and serve as a buffer."""

@@ -1,7 +1,5 @@
 """FlatBuffers tables by slot number. The library's reader trusts every offset and count; this one trusts none."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -37,7 +35,7 @@ class Field(NamedTuple):
     default: Any
 
 
-Layout = tuple[Field, ...]
+type Layout = tuple[Field, ...]
 
 
 def layout(description: str) -> Layout:

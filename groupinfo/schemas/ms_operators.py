@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from groupinfo.schemas.ms import NHWC, Primitive
 
-Values = Mapping[str, Any]
+type Values = Mapping[str, Any]
 
 
 class Link(NamedTuple):

@@ -72,7 +72,7 @@ def parse_text(message_class: Any, text: Any) -> Any:
                 scope.parts.append(_scalar(_field(scope, name or scope.list_name), value))
                 if name:
                     scope.encodings[name, value] = scope.parts[-1]
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise _failure(text, match) from None
     return message_class.FromString(b"".join(scope.parts))
 

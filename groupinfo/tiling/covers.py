@@ -19,7 +19,7 @@ _CAPS = 32
 _COARSE_PERIOD = 2
 """Where aligned rows are further apart than this, it can pay to cut elsewhere and copy."""
 
-_Span = tuple[int, int, Method]
+type _Span = tuple[int, int, Method]
 
 
 class Cover(NamedTuple):

@@ -25,7 +25,7 @@ class Task:
     mac_bytes: float
     """The price of one multiply-accumulate."""
 
-    def changed(self, **choices: object) -> "Task":
+    def changed(self, **choices: object) -> Task:
         return replace(self, method=replace(self.method, **choices))  # type: ignore[arg-type]
 
 

@@ -17,7 +17,7 @@ _TYPES = ("int8", "int16", "float32")
 _LARGEST_RANK = 4
 _LARGEST_BYTES = 2**31
 
-Ways = list[tuple[Rule, ...]]
+type Ways = list[tuple[Rule, ...]]
 """The ways to run one operator in strips, each a chain of rules. The first wastes no arithmetic, if any does not."""
 
 

@@ -11,7 +11,7 @@ from groupinfo.ops.window import Slide
 from groupinfo.tiling.builder import Builder, Piece
 from groupinfo.tiling.rows import RowLayout, Rows
 
-Reach = tuple[Rows, Sequence[Rows]]
+type Reach = tuple[Rows, Sequence[Rows]]
 """The rows that a copy of the operator makes, which include those asked for, and what it reads of each operand."""
 
 

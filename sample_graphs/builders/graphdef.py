@@ -87,7 +87,7 @@ class Graph:
         axis_name = self.constant(axis, name=name and f"{name}/axis")
         return self.node("ConcatV2", *members, axis_name, name=name, N=len(members), T=FLOAT, Tidx=INT)
 
-    def define(self, name: str, body: "Graph", arguments: Mapping[str, str], results: Iterable[str]) -> Function:
+    def define(self, name: str, body: Graph, arguments: Mapping[str, str], results: Iterable[str]) -> Function:
         """Add a function to the library. `arguments` has their types, and `results` are the body's own names."""
         returned = {f"result_{index}": result for index, result in enumerate(results)}
         signature = {

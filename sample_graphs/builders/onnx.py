@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from groupinfo.schemas.onnx import ATTRIBUTE_FIELDS, DTYPE_CODES, messages
 
-Dims = Sequence[int | str | None]
+type Dims = Sequence[int | str | None]
 """A declared shape: a string is a named dimension, and None one that has no name."""
 
 _ATTRIBUTE_TYPES = {field: code for code, field in ATTRIBUTE_FIELDS.items()}
@@ -44,7 +44,7 @@ class Graph:
         self.proto.value_info.append(_value(name, shape, dtype))
         return name
 
-    def returning(self, *names: str) -> "Graph":
+    def returning(self, *names: str) -> Graph:
         for name in names:
             self.output(name)
         return self

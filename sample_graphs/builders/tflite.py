@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from groupinfo.schemas import tflite as schema
 from groupinfo.schemas.flatbuffer import Layout, Reference, write_table
 
-Fields = dict[str, Any]
+type Fields = dict[str, Any]
 
 _USUAL_QUANTIZATION = {"int8": (1 / 32, -3), "uint8": (1 / 32, 125), "int16": (1 / 4096, 0)}
 """Scales and zero points that suit values of about unit variance."""
@@ -30,7 +30,7 @@ class Value:
 class Graph:
     """One subgraph. The layers keep their operand's type, and have seeded weights that keep values in range."""
 
-    def __init__(self, model: "ModelBuilder", name: str) -> None:
+    def __init__(self, model: ModelBuilder, name: str) -> None:
         self.model, self.name, self.index = model, name, len(model.graphs)
         self.tensors: list[Fields] = []
         self.operators: list[Fields] = []

@@ -1,4 +1,5 @@
 import copy
+import inspect
 import json
 import pickle
 import tomllib
@@ -169,3 +170,14 @@ def test_a_concat_that_is_named_like_the_input_group_is_not_lost():
 def test_a_graph_is_not_cut_inside_a_branch():
     with pytest.raises(UsageError, match="no tensor outside a branch or a loop named yes/relu"):
         groupinfo.analyze(branching(), outputs="yes/relu")
+
+
+def test_signatures_can_be_inspected_as_a_notebook_does():
+    methods = [
+        method
+        for kind in (groupinfo.Analysis, groupinfo.CGroupInfo)
+        for name, method in inspect.getmembers(kind, inspect.isfunction)
+        if not name.startswith("_")
+    ]
+    firsts = {next(iter(inspect.signature(call).parameters)) for call in (groupinfo.load, groupinfo.analyze, *methods)}
+    assert firsts == {"model", "self"}

@@ -83,7 +83,7 @@ def conv_transpose(g):
     window["output_padding"] = g.pick(None, [g.rng.randrange(stride) for stride in strides])
     if window.get("auto_pad", "").startswith("SAME"):
         # Where the stride is longer than the kernel, ONNX Runtime gives less than the standard's size times stride.
-        window["strides"] = strides = list(map(min, strides, kernel))
+        window["strides"] = strides = list(map(min, strides, kernel, strict=True))
         window["output_padding"] = None
     window["output_shape"] = g.pick(None, None, [size * stride for size, stride in zip(sizes, strides)])
     x = g.x([2, groups * inputs, *sizes])

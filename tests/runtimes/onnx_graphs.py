@@ -215,7 +215,7 @@ class _Grower:
             x = self.pick()
             try:
                 self.random.choice(anywhere if x in self.bounded else moves)(x, self.values[x].shape)
-            except (ValueError, IndexError, RuntimeError, TypeError, AssertionError, ZeroDivisionError):
+            except ValueError, IndexError, RuntimeError, TypeError, AssertionError, ZeroDivisionError:
                 continue  # The move does not suit this tensor.
         return self
 

@@ -74,7 +74,7 @@ def test_on_the_oldest_dependencies(tmp_path):
 
 
 def test_on_the_newest_python_and_dependencies(tmp_path):
-    run("micromamba", "create", "-y", "-p", tmp_path / "newest", "-c", "conda-forge", "python")
+    run("micromamba", "create", "-y", "-p", tmp_path / "newest", "-c", "conda-forge", "python>=3.15")
     check_tests(installed(tmp_path, f"{ROOT}[test]", python=tmp_path / "newest/bin/python"))
 
 

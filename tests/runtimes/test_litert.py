@@ -36,7 +36,7 @@ def test_operator(case):
         shapes = {f"t{value.index}": shape for value in model.main.inputs if value.shape == usual}
         try:
             real = litert.run(data, shapes)
-        except (RuntimeError, ValueError):
+        except RuntimeError, ValueError:
             continue  # That axis is tied to the weights.
         assert outputs_of(sized(bare, shapes=shapes)) == described(real)
 

@@ -14,7 +14,7 @@ SEEDS = range(60)
 def agrees(seed):
     model = sized(random_model(seed, "float32", PLAIN))
     tiled, _ = randomly_tiled(model, seed)
-    return all(map(np.allclose, evaluate(tiled.main), evaluate(model.main)))
+    return all(map(np.allclose, evaluate(tiled.main), evaluate(model.main), strict=True))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -22,7 +22,7 @@ _DERIVED = "\0"
 _PREPARING = ("transpose", "dequantize")
 """Applied to another operator's operand, these give that operand in another form, and are named after it."""
 
-Operand = Tensor | float
+type Operand = Tensor | float
 """A number is a scalar of the type of the operator's first tensor."""
 
 

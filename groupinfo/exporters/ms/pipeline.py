@@ -53,7 +53,7 @@ def convert(model: Model, progress: Progress) -> Model:
     try:
         converted = _converted(with_open_batch(source, model), progress)
         note = "stays open, so resize the model before running it; the stored plan is for a batch of 1"
-    except (GroupInfoError, Mismatch):
+    except GroupInfoError, Mismatch:
         converted = _converted(model, progress)
         note = "is fixed at 1, since some operators need it known; --shape sets another"
     return replace(converted, assumptions=(*converted.assumptions, f"the batch of {', '.join(names)} {note}"))

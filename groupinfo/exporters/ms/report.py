@@ -19,7 +19,7 @@ class Census:
     """False if the arena depends on a size that is unknown, and so is at least `arena_bytes`."""
 
     @classmethod
-    def of(cls, study: Study, nodes: int, subgraphs: int) -> "Census":
+    def of(cls, study: Study, nodes: int, subgraphs: int) -> Census:
         groups = sum(1 for group in study.groups if group.op and not group.shape_arithmetic)
         return cls(nodes, subgraphs, groups, study.plan.arena_bytes, study.plan.complete)
 

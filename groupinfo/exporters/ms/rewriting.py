@@ -9,10 +9,10 @@ from groupinfo.graph.order import cut_to
 from groupinfo.inference.values import RULE_FAULTS
 from groupinfo.ops import Node
 
-Replacement = Tensor | Sequence[Tensor] | Op | None
+type Replacement = Tensor | Sequence[Tensor] | Op | None
 """What stands for an operator's first results; or another operator that writes them; or None, which keeps it."""
 
-Rule = Callable[[Builder, Node], Replacement]
+type Rule = Callable[[Builder, Node], Replacement]
 
 
 def rewrite(network: Network, rule: Rule) -> Network:
@@ -45,7 +45,7 @@ def improve(network: Network, rule: Rule) -> Network:
     def tentative(builder: Builder, node: Node) -> Replacement:
         try:
             return rule(builder, node)
-        except (Inexpressible, Unknown):
+        except Inexpressible, Unknown:
             return None
 
     return rewrite(network, tentative)

@@ -16,7 +16,7 @@ from groupinfo.schemas import FileBytes
 from groupinfo.schemas import tflite as schema
 from groupinfo.schemas.flatbuffer import Buffer, Field, Layout, Reference, Table, write_table
 
-Entry = Table | Reference
+type Entry = Table | Reference
 """A table of the old file, or a new one."""
 
 _ALIGNMENT = 64

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator, Sequence
 
-Range = tuple[int, int]
+type Range = tuple[int, int]
 
 NEVER = -2
 """Earlier than any step. The inputs are written at step -1."""

@@ -15,7 +15,7 @@ from groupinfo.graph import Call, Network, Op, Tensor
 from groupinfo.graph.names import free_name
 from groupinfo.graph.order import cut_to, predecessors, runnable_order
 
-_Path = tuple[str, ...]
+type _Path = tuple[str, ...]
 """The names of the frames around an operator, outermost first."""
 
 _FRAME_KINDS = ("enter", "exit", "next_iteration", "loop_condition")

@@ -8,8 +8,8 @@ from typing import Any
 
 from groupinfo.readers.tables import Attrs, resize_attrs, sized_as
 
-Settings = Mapping[str, Any]
-Converter = Callable[[Settings], Attrs | None]
+type Settings = Mapping[str, Any]
+type Converter = Callable[[Settings], Attrs | None]
 
 RANK = "rank of the first operand"
 """A setting of every primitive. None if the file does not say."""

@@ -15,9 +15,9 @@ from groupinfo.readers.external import external_data
 from groupinfo.readers.source import Source
 from groupinfo.schemas.mindir import DTYPES, AttributeType
 
-Proto = Any
+type Proto = Any
 
-Declared = Tensor | tuple["Declared", ...] | None
+type Declared = Tensor | tuple[Declared, ...] | None
 """The type of a value: a nameless tensor, a tuple, or None for what holds no data."""
 
 _UNKNOWN_RANK = -2

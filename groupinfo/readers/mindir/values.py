@@ -11,7 +11,7 @@ class Value:
     """A tensor or a function (`name`), a tuple (`items`), a `literal`, or with none of them a monad or None."""
 
     name: str = ""
-    items: tuple["Value", ...] | None = None
+    items: tuple[Value, ...] | None = None
     literal: Any = None
     """A number, a string or a constant `Tensor`. It joins a graph as `name` if an operator needs it as an operand."""
     after: tuple[str, ...] = ()
@@ -23,7 +23,7 @@ class Value:
     def is_monad(self) -> bool:
         return not self.name and self.items is None
 
-    def ordered(self, after: tuple[str, ...]) -> "Value":
+    def ordered(self, after: tuple[str, ...]) -> Value:
         return replace(self, after=tuple(dict.fromkeys(self.after + after))) if after else self
 
 

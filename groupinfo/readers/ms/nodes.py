@@ -14,7 +14,7 @@ from groupinfo.schemas.flatbuffer import Table, defaults
 from groupinfo.schemas.ms_operators import spelling_of
 from groupinfo.schemas.ms_primitives import PRIMITIVES, fields_of
 
-Tensors = Mapping[str, Tensor]
+type Tensors = Mapping[str, Tensor]
 
 _CLOSURES = {
     "PartialFusion": closures.PARTIAL,

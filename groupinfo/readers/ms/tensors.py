@@ -14,7 +14,7 @@ from groupinfo.readers.elements import decode
 from groupinfo.readers.external import external_data
 from groupinfo.schemas import ms
 
-Stored = Mapping[str, Any]
+type Stored = Mapping[str, Any]
 
 _decode = partial(decode, padded=True)
 

@@ -8,7 +8,7 @@ from groupinfo.graph import Op
 from groupinfo.readers.onnx.nodes import FileNode
 from groupinfo.readers.onnx.tensors import dtype_of
 
-Getter = Callable[[FileNode], Any]
+type Getter = Callable[[FileNode], Any]
 
 _FIRST_RESULT_OPTIONAL = ("gru", "lstm", "packed_lstm", "rnn", "split")
 
@@ -42,7 +42,7 @@ class Spelling:
         return [dtype(node) if callable(dtype) else dtype for dtype in self.dtypes]
 
 
-Entry = Spelling | Callable[[FileNode], Spelling]
+type Entry = Spelling | Callable[[FileNode], Spelling]
 """A table's entry: a spelling, or a function that picks one for a node."""
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from groupinfo import limits
 from groupinfo.errors import ModelError, not_found
@@ -16,8 +16,7 @@ from groupinfo.schemas import FileBytes
 from groupinfo.schemas import tflite as schema
 from groupinfo.schemas.flatbuffer import Buffer, Table, defaults
 
-_T = TypeVar("_T")
-Fields = dict[str, Any]
+type Fields = dict[str, Any]
 _ENDS = ("inputs", "outputs")
 _ASSUMED_WITH = {
     schema.COMPRESSION_METADATA: "the compressed weights are unpacked outside the arena (SetDecompressionMemory)",
@@ -56,7 +55,7 @@ def _aliases(signature: Fields, names: Sequence[str]) -> dict[str, str]:
     return {entry["name"] or "": _entry(names, entry["tensor"], "tensor") for entry in entries}
 
 
-def _entry(entries: Sequence[_T], index: int, what: str) -> _T:
+def _entry[T](entries: Sequence[T], index: int, what: str) -> T:
     if not 0 <= index < len(entries):
         raise ModelError(f"the file is damaged: it refers to {what} {index}, and has {len(entries)}")
     return entries[index]

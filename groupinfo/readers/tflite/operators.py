@@ -9,7 +9,7 @@ from groupinfo.readers.tables import resize_attrs
 from groupinfo.schemas import flexbuffer
 from groupinfo.schemas import tflite as schema
 
-Fields = Mapping[str, Any]
+type Fields = Mapping[str, Any]
 
 
 class Translation(NamedTuple):

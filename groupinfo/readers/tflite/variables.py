@@ -15,7 +15,7 @@ def with_variables(networks: Sequence[Network]) -> list[Network]:
         for variable, value in _stored_values(network):
             known = held.setdefault(variable, value)
             if value.shape and known.shape and len(value.shape) == len(known.shape):
-                held[variable] = replace(known, shape=tuple(map(either, known.shape, value.shape)))
+                held[variable] = replace(known, shape=tuple(map(either, known.shape, value.shape, strict=True)))
     return [_decoding_in_turn(_ordered(_with_handles(network, held))) for network in networks]
 
 

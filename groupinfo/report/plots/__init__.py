@@ -1,7 +1,5 @@
 """Pictures of a study. matplotlib is loaded only when one is drawn."""
 
-from __future__ import annotations
-
 from importlib import import_module
 from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO, Protocol, cast

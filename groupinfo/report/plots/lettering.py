@@ -27,7 +27,7 @@ _MARGIN_POINTS = 2.0
 _WIDE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Hiragino Sans GB", "Microsoft YaHei")
 
 
-Across = Literal["left", "center", "right"]
+type Across = Literal["left", "center", "right"]
 
 
 class Spot(NamedTuple):

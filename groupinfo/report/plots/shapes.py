@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from groupinfo.report.palette import Paint
 from groupinfo.report.plots.frame import points, style_of
 
-Corners = Sequence[tuple[float, float]]
+type Corners = Sequence[tuple[float, float]]
 
 _CROWD = 2000
 """More than can be told apart along one side of a picture."""

@@ -1,14 +1,13 @@
 """Which part of a study a picture shows."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from groupinfo.errors import UsageError
 from groupinfo.groups import Group
 from groupinfo.report.lookup import find_group
 from groupinfo.study import Study
 
-StepRange: TypeAlias = tuple[int | None, int | None]
+type StepRange = tuple[int | None, int | None]
 
 _STEPS_AROUND_GROUP = 2
 
@@ -21,7 +20,7 @@ class View:
     group: Group | None
 
     @classmethod
-    def of(cls, study: Study, steps: StepRange | None, group: str | None) -> "View":
+    def of(cls, study: Study, steps: StepRange | None, group: str | None) -> View:
         if steps is not None and not (isinstance(steps, tuple | list) and len(steps) == 2):
             raise UsageError(f"give the steps as the first and the last, as in (10, 40) or (10, None); got {steps!r}")
         chosen = None if group is None else find_group(study, group)

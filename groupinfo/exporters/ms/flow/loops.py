@@ -12,7 +12,7 @@ import numpy as np
 from groupinfo.graph import ABSENT, Call, Model, Network, Op, Tensor
 from groupinfo.inference.inlining import Functions
 
-Names = Sequence[str]
+type Names = Sequence[str]
 
 
 @dataclass(slots=True)

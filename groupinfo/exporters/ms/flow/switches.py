@@ -6,7 +6,7 @@ from groupinfo.graph import Network
 from groupinfo.ops import Node
 from groupinfo.ops.node import shape_of
 
-_Guards = frozenset[tuple[str, int]]
+type _Guards = frozenset[tuple[str, int]]
 """The conditions on which a tensor's existence hangs, each with the value that it must have."""
 
 

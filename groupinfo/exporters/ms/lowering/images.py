@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from groupinfo.ops import OPERATORS, Node
 from groupinfo.ops.convolution import filter_of
 from groupinfo.ops.node import shape_of
 from groupinfo.ops.window import Slide, per_axis, span_of, split_image
-
-_T = TypeVar("_T")
 
 _WINDOW = "channels_last kernel strides dilations padding"
 _CONVOLUTION = f"{_WINDOW} filter_layout groups in_channel out_channel"
@@ -36,7 +34,7 @@ def _channels_last(builder: Builder, node: Node, function: Callable[[Tensor], Te
     return builder.transpose(result, inverse(perm))
 
 
-def _in_two(values: Sequence[_T], neutral: _T) -> tuple[_T, ...]:
+def _in_two[T](values: Sequence[T], neutral: T) -> tuple[T, ...]:
     return (neutral,) * (2 - len(values)) + tuple(values)
 
 

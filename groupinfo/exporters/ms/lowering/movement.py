@@ -17,7 +17,7 @@ from groupinfo.ops.node import shape_of
 from groupinfo.ops.rearranging import multiples_of, pad_pairs, permutation
 from groupinfo.ops.registry import Box
 
-Pairs = Sequence[tuple[int, int]]
+type Pairs = Sequence[tuple[int, int]]
 
 
 _ANY_SIZE = 2**31 - 1

@@ -75,7 +75,7 @@ class _Term(NamedTuple):
         ordered = builder.transpose(self.tensor, [self.labels.index(label) for group in groups for label in group])
         return builder.reshape(ordered, [math.prod(self.size(group)) for group in groups])
 
-    def summed(self, builder: Builder, kept: Iterable[str]) -> "_Term":
+    def summed(self, builder: Builder, kept: Iterable[str]) -> _Term:
         labels = [label for label in self.labels if label in kept]
         axes = tuple(axis for axis, label in enumerate(self.labels) if label not in labels)
         return _Term(builder.emit("reduce_sum", self.tensor, axes=axes), labels) if axes else self

@@ -1,11 +1,9 @@
 """The rule for each kind that can be exported, with the attributes that it takes into account."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from groupinfo.exporters.ms.rewriting import Rule
-
-_R = TypeVar("_R", bound=Rule)
 
 
 class Lowering(NamedTuple):
@@ -17,8 +15,8 @@ class Lowering(NamedTuple):
 LOWERINGS: dict[str, Lowering] = {}
 
 
-def lowers(kinds: str, heeds: str = "") -> Callable[[_R], _R]:
-    def register(rule: _R) -> _R:
+def lowers[R: Rule](kinds: str, heeds: str = "") -> Callable[[R], R]:
+    def register(rule: R) -> R:
         LOWERINGS.update(dict.fromkeys(kinds.split(), Lowering(rule, frozenset(heeds.split()))))
         return rule
 

@@ -29,7 +29,7 @@ class _Taps(NamedTuple):
     indices: Array
     weights: Array
 
-    def matches(self, other: "_Taps") -> bool:
+    def matches(self, other: _Taps) -> bool:
         if self.indices.shape != other.indices.shape:
             return False
         # With up to two neighbouring taps, the weighted position says everything.
@@ -38,19 +38,22 @@ class _Taps(NamedTuple):
 
 def _positions(coordinates: str, old: int, new: int, scale: float) -> Array:
     at: Array = np.arange(new, dtype=np.asarray(scale).dtype)
-    if coordinates == "asymmetric":
-        return at / scale
-    if coordinates == "align_corners":
-        return np.linspace(0, old - 1, new)
-    if coordinates == "tf_half_pixel_for_nn":
-        return (at + 0.5) / scale
-    if coordinates == "pytorch_half_pixel" and new == 1:
-        return np.zeros(1)
-    if coordinates in ("half_pixel", "pytorch_half_pixel"):
-        return (at + 0.5) / scale - 0.5
-    if coordinates == "half_pixel_symmetric":
-        return old / 2 * (1 - new / (scale * old)) + (at + 0.5) / scale - 0.5
-    raise Inexpressible(f"it has the coordinates {coordinates}")
+    match coordinates:
+        case "asymmetric":
+            at = at / scale
+        case "align_corners":
+            at = np.linspace(0, old - 1, new)
+        case "tf_half_pixel_for_nn":
+            at = (at + 0.5) / scale
+        case "pytorch_half_pixel" if new == 1:
+            at = np.zeros(1)
+        case "half_pixel" | "pytorch_half_pixel":
+            at = (at + 0.5) / scale - 0.5
+        case "half_pixel_symmetric":
+            at = old / 2 * (1 - new / (scale * old)) + (at + 0.5) / scale - 0.5
+        case _:
+            raise Inexpressible(f"it has the coordinates {coordinates}")
+    return at
 
 
 def _nearest(positions: Array, old: int, rounding: str) -> _Taps:

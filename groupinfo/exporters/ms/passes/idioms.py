@@ -9,7 +9,7 @@ from groupinfo.exporters.ms.rewriting import Replacement, improve
 from groupinfo.graph import Network, Tensor
 from groupinfo.ops import Node
 
-_Pattern = str | float | tuple[Any, ...]
+type _Pattern = str | float | tuple[Any, ...]
 """A name for any tensor, a constant number, or a kind and its operands."""
 
 _COMMUTING = ("add", "mul")

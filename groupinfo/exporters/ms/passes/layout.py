@@ -14,7 +14,7 @@ from groupinfo.ops.node import shape_of
 
 _TO_CHANNELS_FIRST = ((0, 2, 1), (0, 3, 1, 2))
 
-Perm = Sequence[int]
+type Perm = Sequence[int]
 """Axis `i` of what an operator sees is axis `perm[i]` of what is stored."""
 
 
