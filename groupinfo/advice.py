@@ -1,8 +1,10 @@
 """What would make an arena smaller. Each figure comes from planning the change, never from an estimate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from groupinfo.graph import Model, Role
 from groupinfo.planning import PlanOptions, plan_memory
@@ -16,8 +18,7 @@ _WORTH_TELLING = 0.01
 _DEFAULT_ALIGN = PlanOptions().align
 
 
-@dataclass(frozen=True, slots=True)
-class Advice:
+class Advice(Struct, frozen=True):
     action: str
     """The options to give or drop, or what to do with `tensor`."""
     condition: str

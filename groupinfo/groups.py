@@ -1,7 +1,8 @@
 """Buffer groups: the tensors that a backend wants side by side."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from groupinfo.collector import collector_paused
 from groupinfo.errors import not_found
@@ -14,8 +15,7 @@ INPUT_GROUP = "group_input"
 _GROUP_KINDS = ("concat", "trans_layout_after_slice")
 
 
-@dataclass(frozen=True, slots=True)
-class Member:
+class Member(Struct, frozen=True):
     tensor: Tensor
     input: Tensor | None
     """The first operand of the member's producer that is not constant."""
@@ -23,8 +23,7 @@ class Member:
     """Its index among the operands of the group's operator, or among the graph's inputs."""
 
 
-@dataclass(frozen=True, slots=True)
-class Group:
+class Group(Struct, frozen=True):
     name: str
     kind: str
     """`concat`, `trans_layout_after_slice`, `custom` or `input`."""

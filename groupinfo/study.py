@@ -1,9 +1,9 @@
 """Everything that is found out about one model: what reports and exporters are given."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
 
 from groupinfo.graph import Model, Tensor
+from groupinfo.graph.brief import Brief
 from groupinfo.groups import Group, find_groups
 from groupinfo.planning import Buffer, Plan, PlanOptions, plan_memory
 
@@ -11,11 +11,10 @@ type Progress = Callable[[str, int, int], None]
 """Told the stage of a long job, the work done in it and the work in all, which is 0 if that is unknown."""
 
 
-@dataclass(frozen=True, slots=True)
-class Tiled:
+class Tiled(Brief, frozen=True):
     """What tiling cost, and the model and plan that it started from."""
 
-    untiled: Model = field(repr=False)
+    untiled: Model
     before: Plan
     stretches: int
     macs: int
@@ -24,14 +23,17 @@ class Tiled:
     obstacle: str | None
     """What stands in the way of a smaller arena."""
 
+    _unshown = ("untiled",)
 
-@dataclass(frozen=True, slots=True)
-class Study:
+
+class Study(Brief, frozen=True):
     model: Model
-    groups: tuple[Group, ...] = field(repr=False)
+    groups: tuple[Group, ...]
     plan: Plan
     budget: int | None = None
     tiled: Tiled | None = None
+
+    _unshown = ("groups",)
 
     @classmethod
     def of(

@@ -1,9 +1,9 @@
 """A model as the networkx graph that users explore, and back."""
 
-from dataclasses import replace
 from typing import Any
 
 import networkx as nx
+from msgspec.structs import replace
 
 from groupinfo.errors import UsageError
 from groupinfo.graph.names import free_name

@@ -2,8 +2,9 @@
 
 import heapq
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
+
+from msgspec.structs import replace
 
 from groupinfo.errors import ModelError
 from groupinfo.graph.records import Network, Op

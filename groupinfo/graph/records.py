@@ -5,11 +5,14 @@ A reader returns a `Model` that holds what the file says. Inference returns anot
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct, field
+from msgspec.structs import astuple, force_setattr, replace
+
+from groupinfo.graph.brief import Brief
 from groupinfo.graph.data import Array, Data
 from groupinfo.graph.dims import Open, Shape, is_exact
 from groupinfo.graph.dtypes import BITS
@@ -26,8 +29,7 @@ class Role(Enum):
     """Kept between runs, outside the arena: a variable that the model writes, or a handle."""
 
 
-@dataclass(frozen=True, slots=True)
-class Quantization:
+class Quantization(Struct, frozen=True):
     """real = (stored - zero_point) * scale, with one entry for the tensor or one for each index of `axis`."""
 
     scales: tuple[float, ...]
@@ -35,8 +37,7 @@ class Quantization:
     axis: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Items:
+class Items(Struct, frozen=True):
     """What a tensor list holds. `shape` is None while nothing has been stored in it."""
 
     count: int
@@ -48,14 +49,13 @@ class Items:
         return 0 if self.shape is None else _byte_size((self.count, *self.shape), self.dtype)
 
 
-@dataclass(frozen=True, slots=True)
-class Tensor:
+class Tensor(Brief, frozen=True):
     name: str
     dtype: str | None = None
     shape: Shape | None = None
     """None if even the rank is unknown."""
     role: Role = Role.ACTIVATION
-    data: Data | None = field(default=None, repr=False, compare=False)
+    data: Data | None = None
     """Set for a constant, and for a value that follows from shapes alone."""
     quantization: Quantization | None = None
     note: str | None = None
@@ -64,8 +64,20 @@ class Tensor:
     """Set for a tensor list, or for the token that stands for one."""
     pinned: bool = False
     """The shape holds whatever the inputs are. Any other stored shape yields to a rule, and can go stale."""
-    origin: Any = field(default=None, repr=False, compare=False)
+    origin: Any = None
     """The reader's own reference into the file, for the writer of the same format."""
+
+    _unshown = ("data", "origin")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tensor) and self._facts() == other._facts()
+
+    def __hash__(self) -> int:
+        return hash(self._facts())
+
+    def _facts(self) -> tuple[object, ...]:
+        """All but the elements and the place in the file."""
+        return astuple(replace(self, data=None, origin=None))
 
     @classmethod
     def of(cls, name: str, array: Array) -> Tensor:
@@ -110,21 +122,21 @@ def _byte_size(shape: Shape | None, dtype: str | None) -> int | None:
     return None if isinstance(bits, Open) else (int(bits) + 7) // 8
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(Brief, frozen=True):
     """A use of one of `Model.functions` by a call, a branch or a loop."""
 
     function: str
     arguments: tuple[str, ...]
     """The caller's tensors, in the order of the function's inputs. `ABSENT` where the operator supplies the value."""
-    body: Network | None = field(default=None, repr=False)
+    body: Network | None = None
     """Set by inference: the function, sized for these arguments. None if never taken, or if it is a recursive call."""
     recursive: bool = False
     """Set by inference: the call starts a function again that is still running."""
 
+    _unshown = ("body",)
 
-@dataclass(frozen=True, slots=True)
-class Op:
+
+class Op(Brief, frozen=True):
     name: str
     kind: str
     """The operator in our vocabulary: a key of `groupinfo.ops.OPERATORS`."""
@@ -140,37 +152,40 @@ class Op:
     """Control edges: the operators that must run first."""
     calls: tuple[Call, ...] = ()
     device: int | None = None
-    origin: Any = field(default=None, repr=False, compare=False)
+    origin: Any = None
     """The reader's own reference into the file, for the writer of the same format."""
-    reads: tuple[str, ...] = field(init=False, repr=False, compare=False)
-    """Every tensor that the operator reads, data operands first. Kept, because every stage asks many times."""
+    reads: tuple[str, ...] = ()
+    """Every tensor that the operator reads, data operands first. Derived once, as every stage asks many times."""
+
+    _unshown = ("origin", "reads")
 
     def __post_init__(self) -> None:
         reads = (*self.inputs, *self.params.values()) if self.params else self.inputs
         if self.calls:
             operands = set(self.inputs)
             reads += tuple({name: None for call in self.calls for name in call.arguments if name not in operands})
-        object.__setattr__(self, "reads", tuple(filter(None, reads)) if ABSENT in reads else reads)
+        force_setattr(self, "reads", tuple(filter(None, reads)) if ABSENT in reads else reads)
 
     @property
     def writes(self) -> tuple[str, ...]:
         return tuple(filter(None, self.outputs)) if ABSENT in self.outputs else self.outputs
 
 
-@dataclass(frozen=True, slots=True)
-class Network:
+class Network(Brief, frozen=True):
     """A model's main graph or one of its functions. Inputs and constants are tensors with no producer."""
 
     name: str
-    ops: tuple[Op, ...] = field(repr=False)
+    ops: tuple[Op, ...]
     """In any order from a reader; in a runnable order, as close as can be to the file's, after inference."""
-    tensors: Mapping[str, Tensor] = field(repr=False)
+    tensors: Mapping[str, Tensor]
     """A reader may leave out a result that the file says nothing about."""
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     scoped: bool = True
     """Whether a function's names are its own, and so get the caller's name in front."""
-    origin: Any = field(default=None, repr=False, compare=False)
+    origin: Any = None
+
+    _unshown = ("ops", "tensors", "origin")
 
     def walk(self) -> Iterator[Network]:
         """This network, then every sized body of its branches and loops."""
@@ -204,21 +219,22 @@ class Network:
         return tuple(name for name in dict.fromkeys(self.inputs) if name in needed)
 
 
-@dataclass(frozen=True, slots=True)
-class Model:
+class Model(Brief, frozen=True):
     format: str
     main: Network
-    functions: Mapping[str, Network] = field(default_factory=dict, repr=False)
+    functions: Mapping[str, Network] = field(default_factory=dict)
     path: Path | None = None
-    aliases: Mapping[str, str] = field(default_factory=dict, repr=False)
+    aliases: Mapping[str, str] = field(default_factory=dict)
     """Other names that a user may give for a tensor, such as a signature's keys."""
     assumptions: tuple[str, ...] = ()
     """What was taken for granted, for the user: "x:0: the open leading dimension is 1"."""
     default_target: str = "generic"
-    source: tuple[Model, Any] | None = field(default=None, repr=False, compare=False)
+    source: tuple[Model, Any] | None = None
     """Set by inference: the model as it was read, and the bindings that it was sized with."""
-    origin: Any = field(default=None, repr=False, compare=False)
+    origin: Any = None
     """The reader's own reference to the file, for the writer of the same format."""
+
+    _unshown = ("functions", "aliases", "source", "origin")
 
     def all_tensors(self) -> dict[str, Tensor]:
         """The tensors of an inferred model by name, those inside branches and loops too."""

@@ -1,7 +1,8 @@
 """Sizing every tensor of a model, whatever format it came from."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo.collector import collector_paused
 from groupinfo.errors import ModelError, UsageError, not_found

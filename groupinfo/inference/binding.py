@@ -1,7 +1,9 @@
 """Applying what the user says (shapes, named dimensions, outputs) to a model as it was read."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from groupinfo.errors import OpenInputsError, UsageError, not_found
 from groupinfo.graph import Network, Open, Shape, Tensor
@@ -10,8 +12,7 @@ from groupinfo.graph.dtypes import BITS
 from groupinfo.inference.stored import Staleness, staleness, with_dims
 
 
-@dataclass(frozen=True, slots=True)
-class Bindings:
+class Bindings(Struct, frozen=True):
     shapes: Mapping[str, Sequence[int]] = field(default_factory=dict)
     dims: Mapping[str, int] = field(default_factory=dict)
     dtypes: Mapping[str, str] = field(default_factory=dict)
@@ -46,8 +47,7 @@ def resolve_all(
     return found
 
 
-@dataclass(frozen=True, slots=True)
-class BoundInputs:
+class BoundInputs(Struct, frozen=True):
     tensors: Mapping[str, Tensor]
     dims: Mapping[str, int]
     """The value of each named dimension."""

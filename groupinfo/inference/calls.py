@@ -1,9 +1,10 @@
 """Sizing the functions that calls, branches and loops run. A recursive one is sized to a fixed point."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from groupinfo import limits
 from groupinfo.graph import AtMost, Network, Op, Tensor
@@ -16,8 +17,7 @@ from groupinfo.ops.widening import widened
 type Sizer = Callable[[Network, Mapping[str, Tensor], Mapping[str, Staleness]], Network]
 
 
-@dataclass(slots=True)
-class _Running:
+class _Running(Struct):
     """A recursive function being sized: what is known so far of all its calls."""
 
     arguments: list[Tensor]

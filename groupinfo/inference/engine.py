@@ -1,7 +1,8 @@
 """The one loop that carries shapes and small values forward through a network."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo import limits
 from groupinfo.errors import ModelError

@@ -1,7 +1,8 @@
 """Putting functions in the place of their calls, and giving each use of a function names of its own."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo import limits
 from groupinfo.errors import ModelError

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from groupinfo import limits
 from groupinfo.errors import UsageError
@@ -19,8 +21,7 @@ _SURELY_SMALL = limits.TENSOR_BYTES * 8 // max(BITS.values())
 """So many elements are within the limit, whatever their type."""
 
 
-@dataclass(slots=True)
-class Facts:
+class Facts(Struct):
     """What holds for a whole model while it is sized."""
 
     shapes: Mapping[str, Shape]

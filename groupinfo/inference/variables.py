@@ -1,7 +1,8 @@
 """Telling the variables that a model writes, which are state, from those that it only reads, which are weights."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo.graph import Network, Op, Role
 from groupinfo.ops import OPERATORS, Trait

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo.graph import Call, Role, Tensor
 from groupinfo.ops.node import Mismatch, Node, known_integer, require

@@ -1,7 +1,8 @@
 """Convolution and pooling, in any number of spatial dimensions. `window.sliding` lists their common attributes."""
 
 import math
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from groupinfo.graph import AtMost, Shape
 from groupinfo.graph.dims import is_exact
@@ -10,8 +11,7 @@ from groupinfo.ops.registry import Result, operator
 from groupinfo.ops.window import Window, join_image, per_axis, sliding, span_of, split_image
 
 
-@dataclass(frozen=True, slots=True)
-class Filter:
+class Filter(Struct, frozen=True):
     """A filter's dimensions under the letters of the attribute `filter_layout`, such as "SIO" or "OIS".
 
     S stands for all spatial axes, I for input and O for output channels. A depthwise filter may have C and M instead:

@@ -1,9 +1,9 @@
 """Lists of tensors. The first operand is the list, or the token that stands for it; either has `items`."""
 
 import functools
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from groupinfo.graph import AtMost, Data, Items, Open, Shape, Tensor, Unknown
 from groupinfo.graph.dims import at_most, either, is_bounded, is_exact, larger, stored_shape

@@ -2,10 +2,10 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from groupinfo.graph import AtMost, Data, Network, Open, Role, Tensor
 from groupinfo.graph.dims import at_most, is_bounded, is_exact

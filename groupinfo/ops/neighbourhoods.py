@@ -1,7 +1,8 @@
 """Rare operators that slide a window over an image. Only their sizes are known."""
 
 import math
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo.graph import Shape, Tensor
 from groupinfo.graph.dims import larger

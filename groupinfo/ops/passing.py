@@ -1,6 +1,6 @@
 """Operators that hand their operands on unchanged."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from groupinfo.graph import AtMost, Open, Role, Tensor
 from groupinfo.graph.dims import format_shape

@@ -1,9 +1,10 @@
 """The operator vocabulary: one `Operator` for each kind, holding every fact about it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum
 from typing import Any
+
+from msgspec import Struct
 
 from groupinfo.graph import Shape, Tensor, Unknown
 from groupinfo.ops.node import Node
@@ -43,8 +44,7 @@ type Box = tuple[range, ...]
 """A part of a tensor: the indices taken along each axis."""
 
 
-@dataclass(frozen=True, slots=True)
-class Operator:
+class Operator(Struct, frozen=True):
     kind: str
     rule: Rule
     traits: tuple[Trait, ...] = ()

@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+
+from msgspec.structs import replace
 
 from groupinfo.graph import Items, Open, Shape, Tensor, Unknown
 from groupinfo.graph.dims import at_most, ceil_div, either, is_bounded, is_exact
@@ -14,8 +15,7 @@ _MOST_LISTED = 256
 """In a longer sequence, or one that is changed at a run-time position, each item counts as the largest."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Listed(Items):
+class _Listed(Items, frozen=True):
     """Items of which each one's shape is known."""
 
     shapes: tuple[Shape, ...]

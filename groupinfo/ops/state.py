@@ -1,6 +1,6 @@
 """Operators on variables that outlive a run. A variable is a tensor with the role of state or of a constant."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from groupinfo.graph import Role, Tensor
 from groupinfo.ops.node import Node

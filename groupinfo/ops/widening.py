@@ -1,6 +1,6 @@
 """Tensors that are large enough to be any of several: the results of branches, and what a loop carries."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from groupinfo.graph import Items, Open, Role, Shape, Tensor
 from groupinfo.graph.dims import either, is_exact

@@ -1,15 +1,15 @@
 """The geometry of a sliding window, shared by convolution, pooling and whatever plans, tiles or exports them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from groupinfo.graph import Shape
 from groupinfo.graph.dims import ceil_div
 from groupinfo.ops.node import Mismatch, Node, require
 
 
-@dataclass(frozen=True, slots=True)
-class Slide:
+class Slide(Struct, frozen=True):
     """A window along one axis. Output `i` reads `span` inputs from `i * stride - before`."""
 
     size: int
@@ -26,8 +26,7 @@ class Slide:
         return span_of(self.kernel, self.dilation)
 
 
-@dataclass(frozen=True, slots=True)
-class Window:
+class Window(Struct, frozen=True):
     slides: tuple[Slide, ...]
     channels_last: bool
     per_channel: bool

@@ -1,7 +1,8 @@
 """Planning one arena: an order of steps, and an offset for each tensor."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo.collector import collector_paused
 from groupinfo.graph import Model

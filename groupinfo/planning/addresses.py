@@ -2,10 +2,11 @@
 
 from bisect import bisect_left, insort
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from heapq import heappop, heappush
 from operator import attrgetter
 from typing import Literal
+
+from msgspec.structs import replace
 
 from groupinfo.planning.plan import Buffer, Kinship, Place, Plan, Share
 from groupinfo.planning.search import Layout

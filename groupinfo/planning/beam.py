@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 type Freed = Sequence[tuple[int, int]]
 """Pairs of a set of tasks, and the bytes that are gained once all of them have run."""
 
@@ -15,7 +17,7 @@ class WindowTask(NamedTuple):
     releases: Freed
 
 
-class _State(NamedTuple):
+class _State(Struct, order=True):
     """Part of an order. The lower state is the more promising one."""
 
     peak: int
@@ -60,9 +62,9 @@ class Beam:
 
     def _choices(self, state: _State) -> list[tuple[int, int, int]]:
         """The tasks worth running next, each with the peak and the live bytes after it."""
-        peak, live, done, ready, _ = state
+        peak, live, done = state.peak, state.live, state.done
         choices = []
-        for position in _members(ready):
+        for position in _members(state.ready):
             self.moves -= 1
             _, made, savings, releases = self._tasks[position]
             waiting = ~(done | 1 << position)

@@ -1,13 +1,13 @@
 """Tensors at fixed distances from each other, which move through the arena as one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from groupinfo.planning.workload import Key
 
 
-@dataclass(slots=True, eq=False)
-class Cluster:
+class Cluster(Struct, eq=False):
     keys: list[Key]
     low: int
     high: int

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from groupinfo.graph import Shape, Tensor, Unknown
 from groupinfo.graph.dtypes import BITS
@@ -15,16 +17,14 @@ from groupinfo.planning.workload import Key, Purpose, Room, Workload, round_up
 _STRIDED_MEMBERS = 1024
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Part:
+class Part(Struct, frozen=True, eq=False):
     position: int
     """Among the operator's operands, or its results."""
     name: str
     offset: int
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Link:
+class Link(Struct, frozen=True, eq=False):
     kind: Literal["view", "cut", "join", "strided", "beside"]
     label: str
     """The name of the result, or of the group."""

@@ -1,16 +1,17 @@
 """What the planner is asked, and what it answers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from groupinfo.errors import UsageError
 from groupinfo.graph import Op
+from groupinfo.graph.brief import Brief
 
 
-@dataclass(frozen=True, slots=True)
-class PlanOptions:
+class PlanOptions(Struct, frozen=True):
     target: str | None = None
     """None: the model's default."""
     overlap: bool = False
@@ -25,14 +26,12 @@ class PlanOptions:
             raise UsageError(f"the alignment must be a power of two, not {self.align}")
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(Struct, frozen=True):
     op: Op
     live_bytes: int
 
 
-@dataclass(frozen=True, slots=True)
-class Buffer:
+class Buffer(Struct, frozen=True):
     """A run of bytes from the step that writes it to the last that needs it, both included."""
 
     name: str
@@ -61,8 +60,7 @@ class Share(NamedTuple):
     host: str
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(Struct, frozen=True):
     """Where and when a tensor lives. One inside a branch or a loop has the steps of that operator."""
 
     offset: int
@@ -73,16 +71,14 @@ class Place:
     shares: Share | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     """Whether a group's member is written straight to its place in the group, and if not, why."""
 
     zero_copy: bool
     reason: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(Brief, frozen=True):
     options: PlanOptions
     target: str
     arena_bytes: int
@@ -91,20 +87,22 @@ class Plan:
     persistent_bytes: int
     greedy_bytes: int
     no_reuse_bytes: int
-    steps: tuple[Step, ...] = field(repr=False)
-    buffers: tuple[Buffer, ...] = field(repr=False)
-    places: Mapping[str, Place] = field(repr=False)
+    steps: tuple[Step, ...]
+    buffers: tuple[Buffer, ...]
+    places: Mapping[str, Place]
     """By tensor name, those inside branches and loops too."""
-    verdicts: Mapping[str, Mapping[int, Verdict]] = field(repr=False)
+    verdicts: Mapping[str, Mapping[int, Verdict]]
     """By group name and `Member.position`."""
-    copied_bytes: Mapping[str, int] = field(repr=False)
+    copied_bytes: Mapping[str, int]
     """By group name: what its operator has to copy, graph inputs and constants included."""
-    bodies: Mapping[tuple[str, int], Plan] = field(repr=False)
+    bodies: Mapping[tuple[str, int], Plan]
     """By operator name and call index. Their offsets count from the start of the operator's `body` buffer."""
     unknown: str | None = None
     """The first cause of a size that the arena depends on being unknown. The figures are then lower limits."""
     leaves_out: str = ""
     """What the target needs beyond these figures, for the user."""
+
+    _unshown = ("steps", "buffers", "places", "verdicts", "copied_bytes", "bodies")
 
     @property
     def complete(self) -> bool:

@@ -1,7 +1,8 @@
 """Planning one network, its bodies first."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo.graph import Network
 from groupinfo.groups import Group

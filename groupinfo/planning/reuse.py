@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from groupinfo.graph import Tensor, Unknown
 from groupinfo.graph.dims import AtMost
@@ -17,8 +18,7 @@ _ROWS = 1 << 20
 """The verifier checks an overlap row by row, so taller images go without."""
 
 
-@dataclass(frozen=True, slots=True)
-class Reuse:
+class Reuse(Struct, frozen=True):
     operand: str
     result: str
     lead: int | None

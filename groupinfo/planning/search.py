@@ -1,8 +1,9 @@
 """Finding the smallest arena among drafts. Sharing can make an arena larger, so it is kept only where it does not."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from groupinfo.planning.draft import Draft
 from groupinfo.planning.links import Link, Part

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from groupinfo.ops import OPERATORS, Trait
 from groupinfo.planning.clusters import Cluster, Clusters
@@ -10,8 +11,7 @@ from groupinfo.planning.links import Link, Part
 from groupinfo.planning.workload import Key, Workload
 
 
-@dataclass(frozen=True, slots=True)
-class Interleaved:
+class Interleaved(Struct, frozen=True):
     """A tensor whose rows lie within the rows of `whole`, from `column` on."""
 
     whole: Key

@@ -1,7 +1,8 @@
 """What a plan may assume about the runtime that follows it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from groupinfo.errors import not_found
 from groupinfo.graph import Model, Role
@@ -15,8 +16,7 @@ def _state_bytes(model: Model, arena_bytes: int) -> int:
     return sum(tensor.footprint or 0 for tensor in state if tensor.name not in written)
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(Struct, frozen=True):
     name: str
     leaves_out: Callable[[Model], str] = lambda _: "weights and kernel scratch"
     """What the runtime needs beyond the plan's figures."""

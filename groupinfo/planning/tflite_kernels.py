@@ -5,7 +5,8 @@ Pointers are narrower on a microcontroller, so its structures are no larger than
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from groupinfo.graph import Tensor
 from groupinfo.graph.dims import ceil_div
@@ -20,8 +21,7 @@ _QUANTISED = ("int8", "int16")
 _NOTHING = Tensor("")
 
 
-@dataclass(frozen=True, slots=True)
-class Kernel:
+class Kernel(Struct, frozen=True):
     options: int = 0
     """The operator's parsed options, with any padding before them."""
     data: int = 0

@@ -5,8 +5,9 @@ all that persists. While a model loads, the space between them is borrowed for b
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import zip_longest
+
+from msgspec.structs import replace
 
 from groupinfo.graph import Model, Network, Role, Tensor
 from groupinfo.ops import Node

@@ -1,7 +1,8 @@
 """Saying, for each member of a group, whether it is copied and why."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo.groups import Group
 from groupinfo.planning.draft import Draft

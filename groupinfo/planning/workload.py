@@ -1,8 +1,9 @@
 """A network as the planner sees it: tasks that read and write sized tensors."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum
+
+from msgspec import Struct
 
 from groupinfo.graph import Network, Op, Role, Tensor
 from groupinfo.graph.dims import ceil_div
@@ -25,8 +26,7 @@ class Purpose(Enum):
     SIDE_BY_SIDE = "Where a vendor operator finds its members."
 
 
-@dataclass(frozen=True, slots=True)
-class Room:
+class Room(Struct, frozen=True):
     """Bytes that a task needs for its own step only. As a key, it stands beside the names of tensors."""
 
     task: int
@@ -36,8 +36,7 @@ class Room:
 type Key = str | Room
 
 
-@dataclass(frozen=True, slots=True)
-class Task:
+class Task(Struct, frozen=True):
     node: Node
     reads: tuple[str, ...]
     """Its operands in the arena, each once."""
@@ -46,8 +45,7 @@ class Task:
     scratch: tuple[int, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Workload:
+class Workload(Struct, frozen=True):
     network: Network
     target: Target
     options: PlanOptions

@@ -6,7 +6,6 @@ may trust the file's structure: what a damaged one makes it raise becomes a `Mod
 
 import mmap
 import struct
-from dataclasses import replace
 from difflib import get_close_matches
 from importlib import import_module
 from os import PathLike
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Protocol
 
 from google.protobuf.message import DecodeError, EncodeError
+from msgspec.structs import replace
 
 from groupinfo.collector import collector_paused
 from groupinfo.errors import GroupInfoError, ModelError, UsageError, did_you_mean

@@ -5,7 +5,9 @@ that calls itself through a branch, and stays that.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from groupinfo.errors import ModelError
 from groupinfo.graph import Call, Op
@@ -20,8 +22,7 @@ APPLY = "closure.apply"
 """As `PARTIAL`, with all the remaining arguments. Its results are the function's."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Closure:
+class _Closure(Struct, frozen=True):
     """A function value: one function with its first arguments, or several and the tensor that chooses."""
 
     calls: tuple[Call, ...]

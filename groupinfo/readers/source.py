@@ -1,13 +1,13 @@
 """What every reader is given."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from groupinfo.schemas import FileBytes
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(Struct, frozen=True):
     data: FileBytes
     path: Path | None = None
     """The file, beside which any external weights lie. None for a message in memory."""

@@ -5,8 +5,9 @@ Step `s` covers x from `s` to `s + 1`.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from groupinfo.groups import Group
 from groupinfo.planning import TARGETS, Buffer, Kinship, Plan
@@ -42,8 +43,7 @@ class Block(NamedTuple):
         return (left, self.low), (right - self.shrinks, self.low), (right, self.high), (left + self.grows, self.high)
 
 
-@dataclass(frozen=True, slots=True)
-class ArenaMap:
+class ArenaMap(Struct, frozen=True):
     blocks: list[Block]
     """One for each buffer, then the interleaved tensors, which are drawn over the room that they share."""
     outlines: list[list[Segment]]

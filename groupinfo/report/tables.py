@@ -4,9 +4,9 @@ import csv
 import io
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct
 from rich.cells import cell_len
 
 from groupinfo.report.document import Record, group_record, step_records, tensor_records
@@ -28,8 +28,7 @@ _WIDEST_PADDING = 72
 _NOTEBOOK_ROWS = 60
 
 
-@dataclass(frozen=True, slots=True)
-class Table:
+class Table(Struct, frozen=True):
     columns: dict[str, str]
     """The kind of each column."""
     records: Sequence[Record]

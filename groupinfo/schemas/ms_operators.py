@@ -1,8 +1,9 @@
 """How each of our kinds is spelt as a MindSpore Lite primitive: one table, for the reader and the exporter."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+from msgspec import Struct, field
 
 from groupinfo.schemas.ms import NHWC, Primitive
 
@@ -16,8 +17,7 @@ class Link(NamedTuple):
     write: Callable[[Values], Values]
 
 
-@dataclass(frozen=True, slots=True)
-class Spelling:
+class Spelling(Struct, frozen=True):
     kind: str
     primitive: str
     links: tuple[Link, ...] = ()

@@ -7,10 +7,10 @@ distinct one once.
 import re
 import struct
 from ctypes import c_float
-from dataclasses import dataclass, field
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
+from msgspec import Struct, field
 
 from groupinfo.schemas.wire import FIXED_32, FIXED_64, delimited, encoded_varint
 
@@ -35,8 +35,7 @@ class TextError(ValueError):
     """The text is not in protobuf's format, or is cut off."""
 
 
-@dataclass(slots=True)
-class _Scope:
+class _Scope(Struct):
     """A message or a list that is open."""
 
     descriptor: Any

@@ -1,8 +1,9 @@
 """The tables of a .tflite file, and the records in which its reader tells its writer where things came from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from groupinfo.graph import Tensor
 from groupinfo.schemas.flatbuffer import Layout, Table, layout
@@ -175,8 +176,7 @@ def options_of(builtin: str, operator: dict[str, Any]) -> Table | None:
     return operator[field] if operator[f"{field}_type"] == OPTIONS_TYPES.get(builtin) else None
 
 
-@dataclass(frozen=True, slots=True)
-class TensorOrigin:
+class TensorOrigin(Struct, frozen=True):
     position: int
     """Of its table in the file."""
     index: int
@@ -186,16 +186,14 @@ class TensorOrigin:
     """As stored, which is what TFLite Micro goes by."""
 
 
-@dataclass(frozen=True, slots=True)
-class OperatorOrigin:
+class OperatorOrigin(Struct, frozen=True):
     position: int
     """Of its table in the file."""
     operands: tuple[int | str, ...]
     """What each of the file's operands became: an index into the inputs, or the name of a parameter."""
 
 
-@dataclass(frozen=True, slots=True)
-class SubgraphOrigin:
+class SubgraphOrigin(Struct, frozen=True):
     index: int
     spare: tuple[Tensor, ...]
     """The tensors that are no operand or result, such as those that only carry an LSTM's inner scales."""

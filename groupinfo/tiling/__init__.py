@@ -6,8 +6,9 @@ has the best choices written by `rewriting` and planned.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from groupinfo.errors import UsageError
 from groupinfo.graph import Model

@@ -1,11 +1,11 @@
 """The tiled network while it is being written: its operators and tensors, and the stock operators that tiling adds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from groupinfo.graph import Network, Op, Shape, Tensor
 from groupinfo.schemas.tflite import copied_operands

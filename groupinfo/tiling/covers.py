@@ -1,10 +1,10 @@
 """The cheapest stretches that keep every step under a cap: a shortest path over the steps, for many caps at once."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from groupinfo.graph import Array
 from groupinfo.ops import OPERATORS, Node

@@ -1,10 +1,11 @@
 """The cheapest strips for a stretch under a cap on the bytes alive: a shortest path from its first edge to its last."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from groupinfo.graph import Array
 from groupinfo.tiling.estimates import Estimate, estimates
@@ -14,8 +15,7 @@ from groupinfo.tiling.survey import Survey
 _MOST_STRIPS = 56
 
 
-@dataclass(frozen=True, slots=True)
-class Task:
+class Task(Struct, frozen=True):
     """To run the steps from `start` up to `end` in no more than `cap` bytes."""
 
     start: int
@@ -26,7 +26,7 @@ class Task:
     """The price of one multiply-accumulate."""
 
     def changed(self, **choices: object) -> Task:
-        return replace(self, method=replace(self.method, **choices))  # type: ignore[arg-type]
+        return replace(self, method=replace(self.method, **choices))
 
 
 class Cut(NamedTuple):

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from groupinfo.graph import Model
 from groupinfo.planning import Plan, plan_memory

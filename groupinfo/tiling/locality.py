@@ -1,7 +1,8 @@
 """Which operators give the very same numbers when they run strip by strip, and by which rules."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo.graph import Role, Tensor, Unknown
 from groupinfo.graph.names import free_name

@@ -1,13 +1,13 @@
 """What tiling answers."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from groupinfo.graph import Model
+from groupinfo.graph.brief import Brief
 from groupinfo.planning import Plan
 
 
-@dataclass(frozen=True, slots=True)
-class Stretch:
+class Stretch(Struct, frozen=True):
     """Consecutive operators that now run strip by strip."""
 
     ops: tuple[str, ...]
@@ -15,9 +15,8 @@ class Stretch:
     strips: int
 
 
-@dataclass(frozen=True, slots=True)
-class Tiling:
-    model: Model = field(repr=False)
+class Tiling(Brief, frozen=True):
+    model: Model
     """The model as it was given, if there are no stretches."""
     plan: Plan
     before: Plan
@@ -28,3 +27,5 @@ class Tiling:
     stretches: tuple[Stretch, ...] = ()
     obstacle: str | None = None
     """What keeps the arena from being smaller. None if a budget was given and is met."""
+
+    _unshown = ("model",)

@@ -1,10 +1,11 @@
 """How each sort of operator runs on a strip: the rows that it makes and needs, and the operator that does it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from groupinfo.graph import Op, Tensor
 from groupinfo.ops.window import Slide
@@ -15,8 +16,7 @@ type Reach = tuple[Rows, Sequence[Rows]]
 """The rows that a copy of the operator makes, which include those asked for, and what it reads of each operand."""
 
 
-@dataclass(frozen=True, eq=False)
-class Rule:
+class Rule(Struct, frozen=True, eq=False):
     """Each row of the results comes from the same row of the operands."""
 
     op: Op
@@ -44,8 +44,7 @@ class Rule:
         return {"shape": shape} if self.op.kind == "reshape" else {}
 
 
-@dataclass(frozen=True, eq=False)
-class Sliding(Rule):
+class Sliding(Rule, frozen=True, eq=False):
     """A window that needs no padding."""
 
     slide: Slide
@@ -55,8 +54,7 @@ class Sliding(Rule):
         return rows, [Rows(rows.lo * stride, (rows.hi - 1) * stride + self.slide.span).only_if(rows.some)]
 
 
-@dataclass(frozen=True, eq=False)
-class SamePadded(Rule):
+class SamePadded(Rule, frozen=True, eq=False):
     """A window that pads each strip as it pads the whole. The rows next to a cut come out wrong, and go unused."""
 
     slide: Slide
@@ -70,8 +68,7 @@ class SamePadded(Rule):
         return made.only_if(rows.some), [read.only_if(rows.some)]
 
 
-@dataclass(frozen=True, eq=False)
-class Padding(Rule):
+class Padding(Rule, frozen=True, eq=False):
     pads: tuple[tuple[int, int], ...]
 
     def reach(self, rows: Rows) -> Reach:
@@ -88,8 +85,7 @@ class Padding(Rule):
         return {"pads": pads}
 
 
-@dataclass(frozen=True, eq=False)
-class Spreading(Rule):
+class Spreading(Rule, frozen=True, eq=False):
     """Row `r` of the operand adds to `span` rows of the result, from `r * stride - before` on."""
 
     stride: int
@@ -108,8 +104,7 @@ class Spreading(Rule):
         return {role: values for role, values in sizes.items() if role in self.op.params}
 
 
-@dataclass(frozen=True, eq=False)
-class Cropping(Rule):
+class Cropping(Rule, frozen=True, eq=False):
     """A slice in steps of one. A strip needs no operator for it if only rows are taken."""
 
     begin: tuple[int, ...]
@@ -125,8 +120,7 @@ class Cropping(Rule):
         return [builder.slice(source, builder.piece(result, made), (*self.begin[:axis], 0, *self.begin[axis + 1 :]))]
 
 
-@dataclass(frozen=True, eq=False)
-class Stacking(Rule):
+class Stacking(Rule, frozen=True, eq=False):
     """A concat along the rows."""
 
     def reach(self, rows: Rows) -> Reach:

@@ -1,11 +1,11 @@
 """Which rows each operator of a stretch makes and reads for one strip: a walk from the last operator to the first."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from groupinfo.graph import Tensor
 from groupinfo.tiling.rows import NO_ROWS, RowLayout, Rows
@@ -13,8 +13,7 @@ from groupinfo.tiling.rules import Padding, Rule
 from groupinfo.tiling.survey import Survey
 
 
-@dataclass(frozen=True, slots=True)
-class Method:
+class Method(Struct, frozen=True):
     kept: frozenset[int] = frozenset()
     """The steps whose results hand the rows that two strips share on to the second, which would else compute them."""
     cropped: frozenset[int] = frozenset()

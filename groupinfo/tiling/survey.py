@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from itertools import accumulate
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from groupinfo.graph import Model, Network, Op, Tensor, Unknown
 from groupinfo.ops import OPERATORS, Node, Trait
@@ -17,8 +19,7 @@ from groupinfo.tiling.rows import RowLayout
 from groupinfo.tiling.rules import Rule
 
 
-@dataclass(frozen=True, slots=True)
-class Costs:
+class Costs(Struct, frozen=True):
     """What one copy of a rule's operator takes."""
 
     tail: int

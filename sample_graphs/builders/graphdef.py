@@ -6,10 +6,10 @@ data = graph.build()
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from groupinfo.schemas.tensorflow import DTYPES, messages
@@ -19,20 +19,17 @@ _PRODUCER = 1987
 _FIELDS = {bool: "b", int: "i", float: "f", bytes: "s"}
 
 
-@dataclass(frozen=True)
-class Type:
+class Type(Struct, frozen=True):
     name: str
 
 
-@dataclass(frozen=True)
-class Dims:
+class Dims(Struct, frozen=True):
     """A shape, where -1 is an open dimension. None is an unknown rank."""
 
     sizes: Sequence[int] | None
 
 
-@dataclass(frozen=True)
-class Function:
+class Function(Struct, frozen=True):
     name: str
 
 

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from flatbuffers import Builder
+from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from groupinfo.schemas import tflite as schema
@@ -18,8 +18,7 @@ _USUAL_QUANTIZATION = {"int8": (1 / 32, -3), "uint8": (1 / 32, 125), "int16": (1
 """Scales and zero points that suit values of about unit variance."""
 
 
-@dataclass(frozen=True)
-class Value:
+class Value(Struct, frozen=True):
     index: int
     shape: tuple[int, ...]
     dtype: str

@@ -1,9 +1,9 @@
 import io
 import struct
 import zipfile
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from groupinfo.errors import ExportError
 from groupinfo.graph import Role

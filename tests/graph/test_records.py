@@ -1,7 +1,6 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from groupinfo.graph import ABSENT, AtMost, Call, Data, Items, Op, Open, Tensor, Unknown
 

@@ -1,8 +1,7 @@
 """Where the body of a branch or a loop finds its inputs."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from groupinfo.errors import UnsafePlanError
 from groupinfo.graph import Call

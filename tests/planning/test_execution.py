@@ -1,10 +1,10 @@
 """A plan is safe if the graph, run inside one buffer at the planned offsets, gives what it gives unplanned."""
 
 import os
-from dataclasses import replace
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from groupinfo.errors import UnsafePlanError
 from groupinfo.planning import PlanOptions, plan_memory

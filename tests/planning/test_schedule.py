@@ -1,9 +1,9 @@
 """The order of the steps, branches and loops, and sizes that are not known."""
 
 import itertools
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from groupinfo.errors import UnsafePlanError
 from groupinfo.planning import PlanOptions, plan_memory

@@ -1,8 +1,7 @@
 """Which bytes are shared, and what the user is told. Every figure is worked out in the test."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from groupinfo.errors import UnsafePlanError, UsageError
 from groupinfo.graph import Quantization

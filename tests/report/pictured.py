@@ -1,8 +1,9 @@
 """Small studies for the tests of pictures and of the HTML report. Every tensor in them is float32."""
 
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from groupinfo.planning import PlanOptions
 from groupinfo.study import Study

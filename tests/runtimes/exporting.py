@@ -1,10 +1,10 @@
 """Exporting a model to a .ms, and holding what the real runtime makes of it against the expected outputs."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from msgspec import Struct
 
 from groupinfo.errors import ExportError
 from groupinfo.exporters.ms import write_ms
@@ -37,8 +37,7 @@ def litert_run(data, inputs=None):
     return inputs, [interpreter.get_tensor(y["index"]) for y in interpreter.get_output_details()]
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Struct, frozen=True):
     label: str
     path: Path
     inputs: list

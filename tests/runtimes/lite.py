@@ -4,17 +4,16 @@ import json
 import os
 import subprocess
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from msgspec import Struct
 
 DRIVER = Path(__file__).with_name("lite_driver.py")
 HARMLESS = ("numa", "IsConvNode", "has been infer shape")
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True):
     outputs: list | None
     """None if the runtime refused the file, crashed or hung."""
     names: list

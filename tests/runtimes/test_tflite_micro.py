@@ -2,12 +2,12 @@
 
 import csv
 import re
-from dataclasses import replace
 from functools import cache
 from statistics import geometric_mean
 
 import flatbuffers
 import pytest
+from msgspec.structs import replace
 from tflite_micro.python.tflite_micro.runtime import convert_bytearray_to_object
 from tflite_micro.tensorflow.lite.micro.compression import compress, spec, spec_builder
 

@@ -5,9 +5,9 @@ import os
 import re
 import tempfile
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 from tflite_micro import runtime
 
 from groupinfo.schemas import tflite as schema
@@ -17,8 +17,7 @@ from tests.support.tflite_files import random_input
 AMPLE = 32 << 20
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True):
     outputs: list[list[bytes]]
     """The bytes of each output, for each invocation."""
     head: int

@@ -2,7 +2,8 @@
 
 import math
 import random
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo.planning import PlanOptions, plan_memory
 from groupinfo.schemas import tflite as schema

@@ -1,10 +1,10 @@
 """What `tile` chooses, with and without a budget, and what it leaves alone."""
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from groupinfo.errors import UsageError
 from groupinfo.planning import PlanOptions, plan_memory

@@ -1,7 +1,8 @@
 """Any model as a MindSpore Lite `.ms` file."""
 
-from dataclasses import replace
 from typing import BinaryIO
+
+from msgspec.structs import replace
 
 from groupinfo.errors import ExportError
 from groupinfo.exporters.ms.flow.handover import with_handovers

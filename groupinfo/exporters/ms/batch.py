@@ -1,6 +1,6 @@
 """Sizing a model with its batch left open, as the runtime can resize it."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from groupinfo.graph import Model, Open
 from groupinfo.inference.engine import Engine

@@ -3,10 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from groupinfo.graph import Array, AtMost, Data, Network, Op, Quantization, Role, Shape, Tensor, Unknown

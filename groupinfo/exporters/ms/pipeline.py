@@ -1,6 +1,6 @@
 """From a model to one in which every operator is a primitive that the runtime computes rightly."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from groupinfo.errors import ExportError, GroupInfoError
 from groupinfo.exporters.ms.batch import open_inputs, with_open_batch

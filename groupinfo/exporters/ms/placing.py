@@ -1,15 +1,16 @@
 """Giving each subgraph the order and the offsets that the plan has for it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from groupinfo.graph import Model, Network
 from groupinfo.planning import Plan
 from groupinfo.study import Study
 
 
-@dataclass(frozen=True, slots=True)
-class Subgraph:
+class Subgraph(Struct, frozen=True):
     network: Network
     offsets: Mapping[str, int] = field(default_factory=dict)
     """By tensor. In a called subgraph they count from the start of the room that its caller has for it."""

@@ -1,12 +1,11 @@
 """What an export did, for the user."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from groupinfo.study import Study
 
 
-@dataclass(frozen=True, slots=True)
-class Census:
+class Census(Struct, frozen=True):
     """The size of a model on one side of the export."""
 
     nodes: int
@@ -24,16 +23,14 @@ class Census:
         return cls(nodes, subgraphs, groups, study.plan.arena_bytes, study.plan.complete)
 
 
-@dataclass(frozen=True, slots=True)
-class CustomNode:
+class CustomNode(Struct, frozen=True):
     """A node that runs only where a kernel is registered under its type."""
 
     name: str
     type: str
 
 
-@dataclass(frozen=True, slots=True)
-class MsReport:
+class MsReport(Struct, frozen=True):
     before: Census
     after: Census
     custom: tuple[CustomNode, ...] = ()

@@ -1,7 +1,8 @@
 """Rewriting a sized network one operator at a time. Every pass is a rule that `rewrite` applies."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo.exporters.ms.builder import Builder, Inexpressible, expressible
 from groupinfo.graph import Network, Op, Tensor, Unknown

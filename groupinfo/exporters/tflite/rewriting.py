@@ -2,8 +2,9 @@
 
 import struct
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from groupinfo.errors import ExportError
 from groupinfo.exporters.tflite.offsets import UNPLANNED, idle_offset, planned_offsets

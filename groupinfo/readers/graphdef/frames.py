@@ -7,7 +7,8 @@ Enter -> Merge -> Switch -> (true) body -> NextIteration -> back to Merge
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo import limits
 from groupinfo.errors import ModelError

@@ -1,8 +1,9 @@
 """A list of nodes, the top level of a graph or a function's body, as a `Network`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from groupinfo.errors import ModelError
 from groupinfo.graph import ABSENT, Call, Network, Op, Role, Shape, Tensor
@@ -24,8 +25,7 @@ _KINDS_TYPED_OTHERWISE = frozenset(
 """Kinds whose attribute T is not the type of their first data operand."""
 
 
-@dataclass(frozen=True, slots=True)
-class Context:
+class Context(Struct, frozen=True):
     """What holds for a whole file."""
 
     file: FileBytes

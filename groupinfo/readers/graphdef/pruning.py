@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo.errors import ModelError
 from groupinfo.graph import ABSENT, Network, Op, Tensor

@@ -1,6 +1,6 @@
 """MindIR, as MindSpore 1.5 to 2.10 export it."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from groupinfo.errors import ModelError
 from groupinfo.graph import Model, Role

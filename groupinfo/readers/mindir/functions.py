@@ -1,10 +1,10 @@
 """One MindIR graph as a network of operators on tensors."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from groupinfo.errors import ModelError
 from groupinfo.graph import Data, Network, Op, Quantization, Role, Tensor

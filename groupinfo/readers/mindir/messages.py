@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 from typing import Any
+
+from msgspec.structs import replace
 
 from groupinfo.errors import ModelError
 from groupinfo.graph import Array, Data, Quantization, Role, Tensor

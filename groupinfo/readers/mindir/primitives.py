@@ -5,16 +5,16 @@ the same names instead. `_` is a data operand and `*` any number of them; `their
 setting that only the converter reads.
 """
 
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from groupinfo.readers.mindir import convert
 from groupinfo.readers.mindir.convert import Converter
 from groupinfo.readers.tables import table
 
 
-@dataclass(frozen=True, slots=True)
-class Primitive:
+class Primitive(Struct, frozen=True):
     kind: str
     signature: tuple[str, ...]
     converter: Converter

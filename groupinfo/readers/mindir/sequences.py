@@ -1,9 +1,9 @@
 """Tuples whose length is known only at run time. Such a tuple is one vector, where any other is its items."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from groupinfo.graph import Call, Network, Op, Tensor
 

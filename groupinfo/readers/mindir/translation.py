@@ -1,8 +1,9 @@
 """Sorting a primitive's inputs and attributes into operands, attributes and parameters, by its signature."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from groupinfo import limits
 from groupinfo.graph import Tensor
@@ -17,8 +18,7 @@ _CUSTOM_NAMES = ("type", "reg_op_name", "func_name")
 """Where a `Custom` primitive says which operator it is."""
 
 
-@dataclass(frozen=True, slots=True)
-class Translation:
+class Translation(Struct, frozen=True):
     kind: str
     type: str
     operands: Sequence[Value]

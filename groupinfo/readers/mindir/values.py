@@ -1,13 +1,14 @@
 """What a name stands for while a graph is read. Tuples and monads exist only here: no operator is made for them."""
 
-from dataclasses import dataclass, replace
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from groupinfo.graph import Tensor
 
 
-@dataclass(frozen=True, slots=True)
-class Value:
+class Value(Struct, frozen=True):
     """A tensor or a function (`name`), a tuple (`items`), a `literal`, or with none of them a monad or None."""
 
     name: str = ""

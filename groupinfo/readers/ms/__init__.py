@@ -1,7 +1,8 @@
 """MindSpore Lite MetaGraphs. Tensors and nodes lie in two lists for the whole model, which subgraphs index."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo import limits
 from groupinfo.errors import ModelError

@@ -1,8 +1,9 @@
 """A MetaGraph's nodes as operators. `schemas.ms_operators` has what follows from the primitive alone."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from groupinfo.errors import ModelError
 from groupinfo.graph import Op, Tensor

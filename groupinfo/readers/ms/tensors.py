@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from groupinfo.graph import Data, Quantization, Role, Shape, Tensor
 from groupinfo.graph.dims import stored_shape

@@ -1,7 +1,8 @@
 """ONNX's operators that run a subgraph. Each is given the calls of its graphs, with their captures as arguments."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo.errors import ModelError
 from groupinfo.graph import ABSENT, Call, Network, Op

@@ -2,10 +2,11 @@
 
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from groupinfo import limits
 from groupinfo.errors import ModelError
@@ -28,8 +29,7 @@ TABLES: Mapping[str, Mapping[str, Entry]] = {
 _LISTED_CONSTANTS = {"value_float": "float32", "value_floats": "float32", "value_int": "int64", "value_ints": "int64"}
 
 
-@dataclass(frozen=True, slots=True)
-class _Scope:
+class _Scope(Struct, frozen=True):
     """What a graph inherits from the model, function or graph around it."""
 
     versions: Mapping[str, int]

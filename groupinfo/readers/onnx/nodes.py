@@ -1,8 +1,9 @@
 """One node of the file, as the translators see it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from groupinfo.graph import ABSENT, Array, Tensor
 from groupinfo.ops.node import known_array
@@ -13,8 +14,7 @@ _LISTS = ("floats", "ints", "strings")
 _PLAIN = ("f", "i", "s", *_LISTS)
 
 
-@dataclass(slots=True)
-class FileNode:
+class FileNode(Struct):
     name: str
     type: str
     domain: str

@@ -1,8 +1,9 @@
 """The small language in which the tables say what an ONNX operator is in our vocabulary."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from groupinfo.graph import Op
 from groupinfo.readers.onnx.nodes import FileNode
@@ -13,8 +14,7 @@ type Getter = Callable[[FileNode], Any]
 _FIRST_RESULT_OPTIONAL = ("gru", "lstm", "packed_lstm", "rnn", "split")
 
 
-@dataclass(frozen=True, slots=True)
-class Spelling:
+class Spelling(Struct, frozen=True):
     """How the file spells one of our kinds."""
 
     kind: str

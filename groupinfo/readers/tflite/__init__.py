@@ -1,8 +1,9 @@
 """TensorFlow Lite (LiteRT) models. A signature picks the main graph; every other subgraph is a function."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from groupinfo import limits
 from groupinfo.errors import ModelError, not_found

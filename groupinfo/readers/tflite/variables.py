@@ -1,7 +1,8 @@
 """Hidden state: what each resource handle stands for, and the order in which the users of state must run."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo.graph import Network, Op, Role, Tensor
 from groupinfo.graph.dims import either, is_exact

@@ -1,6 +1,6 @@
 """Which part of a study a picture shows."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from groupinfo.errors import UsageError
 from groupinfo.groups import Group
@@ -12,8 +12,7 @@ type StepRange = tuple[int | None, int | None]
 _STEPS_AROUND_GROUP = 2
 
 
-@dataclass(frozen=True, slots=True)
-class View:
+class View(Struct, frozen=True):
     study: Study
     steps: range
     """Never empty: a model with no steps still holds its inputs during step 0."""

@@ -6,9 +6,9 @@ the nodes. So whatever crosses goes through a Reshape of its own, which has no p
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from groupinfo.errors import ExportError
 from groupinfo.exporters.ms.builder import source_name

@@ -1,8 +1,7 @@
 """Tensor lists as plain tensors with one more axis. A list that has held nothing yet is a scalar zero."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from groupinfo.exporters.ms.builder import Builder, dim, expressible, rank
 from groupinfo.exporters.ms.rewriting import Replacement, rewrite

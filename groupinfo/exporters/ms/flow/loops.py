@@ -4,10 +4,11 @@ This comes before inference, which then sizes all that is added here. What a loo
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from groupinfo.graph import ABSENT, Call, Model, Network, Op, Tensor
 from groupinfo.inference.inlining import Functions
@@ -15,8 +16,7 @@ from groupinfo.inference.inlining import Functions
 type Names = Sequence[str]
 
 
-@dataclass(slots=True)
-class _Draft:
+class _Draft(Struct):
     """Operators being written down."""
 
     prefix: str
@@ -45,8 +45,7 @@ class _Draft:
         return Network(name, tuple(self.ops), self.tensors, tuple(inputs), tuple(outputs))
 
 
-@dataclass(frozen=True, slots=True)
-class _Loop:
+class _Loop(Struct, frozen=True):
     """Any loop. Its functions are given what it carries, and the values of `fixed`."""
 
     first: Names

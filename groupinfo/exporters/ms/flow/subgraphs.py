@@ -7,7 +7,8 @@ Each calling operator gets two attributes: `tail` (it leads back into a function
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo.exporters.ms.rewriting import pruned, refused
 from groupinfo.graph import Call, Data, Network, Op, Role, Tensor

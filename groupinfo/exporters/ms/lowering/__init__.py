@@ -1,6 +1,6 @@
 """Saying every operator in the few forms that the runtime has, with all that is known beforehand as attributes."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from groupinfo.exporters.ms.builder import Builder, Inexpressible, expressible
 from groupinfo.exporters.ms.lowering import (  # noqa: F401 - they register their rules

@@ -1,6 +1,6 @@
 """Calls and branches."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from groupinfo.exporters.ms.builder import Builder, expressible
 from groupinfo.exporters.ms.lowering.registry import lowers

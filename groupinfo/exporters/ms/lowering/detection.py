@@ -1,6 +1,6 @@
 """The last steps of an object detector."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from groupinfo.exporters.ms.builder import Builder, dim, dims, expressible, operands
 from groupinfo.exporters.ms.lowering.registry import lowers

@@ -3,9 +3,9 @@
 import math
 from collections import ChainMap
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from groupinfo.exporters.ms.builder import Builder, dim, dims, expressible, inverse, operands, rank
 from groupinfo.exporters.ms.lowering.elementwise import along, scalar, select

@@ -1,7 +1,8 @@
 """The model's inputs and outputs as the source has them, in the forms that the runtime accepts."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo.errors import ExportError
 from groupinfo.exporters.ms.builder import Builder

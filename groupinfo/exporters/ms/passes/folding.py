@@ -1,6 +1,6 @@
 """Taking out the operators whose results are known before the model runs, and those that only pass a tensor on."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from groupinfo import limits
 from groupinfo.errors import ExportError

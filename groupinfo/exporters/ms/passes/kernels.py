@@ -1,8 +1,7 @@
 """Fitting lowered operators to the types and ranks that the runtime's kernels take."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from groupinfo.exporters.ms.builder import Builder, Inexpressible, expressible, operands
 from groupinfo.exporters.ms.rewriting import Replacement, rewrite

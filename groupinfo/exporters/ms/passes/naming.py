@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from groupinfo.exporters.ms.builder import source_name
 from groupinfo.graph import Call, Network, Op

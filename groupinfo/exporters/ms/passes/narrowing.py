@@ -1,9 +1,9 @@
 """The runtime computes in float32 and int32. Wider and narrower types stay only at the model's edges."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from groupinfo.errors import ExportError
 from groupinfo.exporters.ms.builder import Builder

@@ -4,11 +4,11 @@ So only lowering's real arithmetic has to be right, and whatever has no trustwor
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from groupinfo.exporters.ms.builder import Builder, expressible, is_float, rank
 from groupinfo.exporters.ms.lowering import LOWERINGS

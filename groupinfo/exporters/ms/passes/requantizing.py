@@ -5,10 +5,10 @@ Only kernels that round as TensorFlow Lite's reference ones do are used, since a
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from groupinfo.exporters.ms.builder import Builder, dim, dims, is_float, operands, rank, same_shape
 from groupinfo.exporters.ms.lowering.images import is_grouped

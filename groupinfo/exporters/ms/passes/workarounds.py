@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from groupinfo.exporters.ms.builder import Builder, dims, expressible, operands, rank
 from groupinfo.exporters.ms.lowering.images import is_grouped
