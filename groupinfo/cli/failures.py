@@ -2,7 +2,7 @@
 
 import re
 import shlex
-import traceback
+import sys
 from typing import Any
 
 import click
@@ -55,7 +55,7 @@ class Program(click.Group):
         except click.exceptions.Exit:
             raise
         except Exception:
-            traceback.print_exc()
+            sys.excepthook(*sys.exc_info())
             ctx.exit(OUR_FAULT)
 
 

@@ -1,7 +1,6 @@
 """A beam search for the order of a window of tasks, over sets of finished tasks. Each set is a bit mask."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -9,7 +8,7 @@ type Freed = Sequence[tuple[int, int]]
 """Pairs of a set of tasks, and the bytes that are gained once all of them have run."""
 
 
-class WindowTask(NamedTuple):
+class WindowTask(Struct, frozen=True):
     needs: int
     made: int
     savings: Freed
@@ -66,19 +65,23 @@ class Beam:
         choices = []
         for position in _members(state.ready):
             self.moves -= 1
-            _, made, savings, releases = self._tasks[position]
+            task = self._tasks[position]
             waiting = ~(done | 1 << position)
-            during = after = live + made
-            for users, size in savings:
+            during = after = live + task.made
+            for users, size in task.savings:
                 if not users & waiting:
                     during = min(during, after - size)
-            for users, size in releases:
+            if during >= self._limit:
+                continue
+            for users, size in task.releases:
                 if not users & waiting:
                     after -= size
-            if during <= peak and after <= live:
+            if during > peak:
+                choices.append((position, during, after))
+            elif after > live:
+                choices.append((position, peak, after))
+            else:
                 return [(position, peak, after)]  # It costs nothing, so no order gains by putting it off.
-            if during < self._limit:
-                choices.append((position, max(peak, during), after))
         return choices
 
 
