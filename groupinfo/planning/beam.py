@@ -16,8 +16,8 @@ class WindowTask(Struct, frozen=True):
     releases: Freed
 
 
-class _State(Struct, order=True):
-    """Part of an order. The lower state is the more promising one."""
+class _State(Struct):
+    """Part of an order."""
 
     peak: int
     live: int
@@ -42,22 +42,25 @@ class Beam:
         ready = sum(1 << position for position, task in enumerate(self._tasks) if not task.needs)
         states = [_State(floor, live, 0, ready, ())]
         for _ in self._tasks:
-            states = sorted(self._successors(states[: width if self.moves > 0 else 1]))
+            states = self._successors(states, width)
         return states[0].trail if states else None
 
-    def _successors(self, states: Sequence[_State]) -> Iterator[_State]:
-        """For each set of finished tasks, the way to it with the lowest peak, then the one nearest the given order."""
-        ways: dict[int, tuple[int, tuple[int, ...], int, int, int]] = {}
+    def _successors(self, states: Sequence[_State], width: int) -> list[_State]:
+        """The lowest states one task further. Of equal ways to a set of tasks, the one nearest the given order wins."""
+        ways: dict[int, tuple[int, int, int, tuple[int, ...], int, int]] = {}
         for state in states:
             for position, peak, live in self._choices(state):
-                done, way = state.done | 1 << position, (peak, state.trail, position, live, state.ready)
-                if way <= ways.get(done, way):
+                done = state.done | 1 << position
+                way = peak, live, done, state.trail, position, state.ready
+                if done not in ways or way < ways[done]:
                     ways[done] = way
-        for done, (peak, trail, position, live, ready) in ways.items():
+        successors = []
+        for peak, live, done, trail, position, ready in sorted(ways.values())[: width if self.moves > 0 else 1]:
             for follower, needs in self._followers[position]:
                 if needs & done == needs:
                     ready |= follower
-            yield _State(peak, live, done, ready ^ 1 << position, (*trail, position))
+            successors.append(_State(peak, live, done, ready ^ 1 << position, (*trail, position)))
+        return successors
 
     def _choices(self, state: _State) -> list[tuple[int, int, int]]:
         """The tasks worth running next, each with the peak and the live bytes after it."""
