@@ -14,8 +14,8 @@ from sample_graphs.builders.onnx import model as onnx_model
 from tests.runtimes import onnx_cases, onnx_values, tensorflow_cases
 from tests.runtimes.exporting import Trials, failures, litert_run
 from tests.runtimes.onnx_runtime import random_feeds, session, without_answers
+from tests.runtimes.onnx_standard import as_array, cases
 from tests.runtimes.tensorflow_runs import run_everything
-from tests.runtimes.test_onnx_operators import as_array, cases
 from tests.support import tflite_operators
 
 SEEDS = int(os.environ.get("GROUPINFO_SEEDS", 8))
