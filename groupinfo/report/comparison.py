@@ -1,7 +1,5 @@
 """Two studies side by side: before, after and change."""
 
-from __future__ import annotations  # So that `inspect.signature` works, though pandas is imported late.
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
